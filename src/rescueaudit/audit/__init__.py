@@ -1,0 +1,1 @@
+"""Fingerprints, links between images, groups, and a split that no link crosses."""

@@ -1,0 +1,104 @@
+"""CSV files: written so that text stays text in a spreadsheet, read as people save them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rescueaudit.atomic import write_text
+from rescueaudit.errors import InputError
+from rescueaudit.textfiles import read_text
+
+# What a spreadsheet would run as a formula. Signed numbers such as "-1.15 ± 3.09" are harmless.
+_FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?![\d\s.±eE%+-]*$))")
+_SEPARATORS = ",;\t|"
+_HEADER_SEARCH_LINES = 50
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a header and rows. `None` is an empty cell; text like a formula gets a leading apostrophe."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    for row in (columns, *rows):
+        writer.writerow([f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row])
+    write_text(path, buffer.getvalue())
+
+
+@dataclass(frozen=True)
+class Row:
+    """One record, by lower-case column name. Its errors name the file and line."""
+
+    path: Path
+    line: int
+    cells: dict[str, str]
+    decimal_comma: bool
+
+    def __getitem__(self, column: str) -> str:
+        """The cell's text; empty where the column or the cell is missing."""
+        return self.cells.get(column, "")
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {self.line}: {problem}")
+
+    def number(self, column: str, default: float | None = None) -> float:
+        """The cell as a finite number. An empty cell is `default`, or an error without one."""
+        text = self[column].strip()
+        if not text:
+            if default is None:
+                raise self.error(f"`{column}` is empty. Fill it in.")
+            return default
+        plain = text.replace("−", "-")
+        try:
+            value = float(plain.replace(",", ".") if self.decimal_comma else plain)
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            raise self.error(f"`{column}` is {text!r}. Write a plain number, such as 1234.5.")
+        return value
+
+
+def read_csv(path: Path, required: Sequence[str]) -> list[Row]:
+    """The rows below the first line that names every `required` column.
+
+    The separator is the one that makes that line a header. Titles above it, empty rows and the
+    letter case of column names do not matter. Decimal commas are read in semicolon-separated files.
+    """
+    lines = io.StringIO(read_text(path)).readlines()
+    start, separator, columns = _find_header(path, lines, required)
+    reader = csv.reader(lines[start + 1 :], delimiter=separator)
+    rows = []
+    try:
+        for cells in reader:
+            if not any(cell.strip() for cell in cells):
+                continue
+            text = [c[1:] if c.startswith("'") and _FORMULA.match(c) else c for c in cells]
+            row = Row(
+                path, start + 1 + reader.line_num, dict(zip(columns, text, strict=False)), separator == ";"
+            )
+            if any(cell.strip() for cell in cells[len(columns) :]):
+                raise row.error(
+                    f"{len(cells)} cells under {len(columns)} columns. Quote cells that hold {separator!r}."
+                )
+            rows.append(row)
+    except csv.Error as error:
+        raise InputError(f"{path}, line {start + 1 + reader.line_num}: {error}.") from None
+    return rows
+
+
+def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The header's line index, separator and column names."""
+    fewest_missing = list(required)
+    for index, line in enumerate(lines[:_HEADER_SEARCH_LINES]):
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator), [])
+            columns = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+            missing = [name for name in required if name not in columns]
+            if not missing:
+                if repeated := [name for name in columns if name and columns.count(name) > 1]:
+                    raise InputError(f"{path}, line {index + 1}: two columns are named `{repeated[0]}`.")
+                return index, separator, columns
+            fewest_missing = min(fewest_missing, missing, key=len)
+    raise InputError(f"{path} has no column {', '.join(fewest_missing)}. It needs {', '.join(required)}.")

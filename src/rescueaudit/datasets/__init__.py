@@ -1,0 +1,1 @@
+"""YOLO, COCO, VOC and RGB-IR datasets, read into one `Dataset`."""

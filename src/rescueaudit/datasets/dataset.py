@@ -1,0 +1,53 @@
+"""The one shape that every dataset format is read into."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+SPLITS = ("train", "val", "test")
+
+
+class Box(NamedTuple):
+    """A labelled box in pixels of the displayed image, from its top-left corner."""
+
+    class_index: int
+    x: float
+    y: float
+    width: float
+    height: float
+    crowd: bool = False
+
+
+class Finding(NamedTuple):
+    """Something worth telling the user about a file. An `error` excludes the image."""
+
+    image: str
+    severity: Literal["error", "warning", "info"]
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One image and its labels."""
+
+    image: str
+    """POSIX path within the dataset."""
+    width: int
+    height: int
+    """The size as displayed, after EXIF orientation; 0 where the file cannot be opened."""
+    boxes: tuple[Box, ...] = ()
+    split: str | None = None
+    """The split that the dataset came with, if any."""
+    partner: str | None = None
+    """The registered infrared image, as a path within the dataset."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Every image found under `root`, sorted by path, including those with errors."""
+
+    root: Path
+    classes: tuple[str, ...]
+    samples: tuple[Sample, ...]
+    findings: tuple[Finding, ...] = ()

@@ -1,0 +1,1 @@
+"""COCO metrics and operating points, computed from stored predictions."""

@@ -1,0 +1,1 @@
+"""From a pixel to a ray to a position on the terrain."""

@@ -1,0 +1,1 @@
+"""Detector architectures, their checkpoints and weight transfer."""

@@ -1,0 +1,82 @@
+"""The `dataset`, `audit` and `split` sections."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+
+from rescueaudit.settings.section import Fraction, Section, StudyPath
+
+
+class FetchSettings(Section):
+    """A git repository that holds the dataset."""
+
+    git: str
+    """The repository's URL."""
+    commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
+    """The full hash of the commit to fetch."""
+    folder: str = "."
+    """The folder within the repository that becomes `dataset.path`."""
+
+
+class SceneSettings(Section):
+    """Rendered aerial scenes, with planted duplicates and frame sequences."""
+
+    scenes: Annotated[int, Field(ge=12)] = 200
+    """Independent scenes; the planted images come on top."""
+    size: Annotated[int, Field(ge=64, le=4096)] = 256
+    """Side of each image, in pixels."""
+    seed: NonNegativeInt = 0
+    """Seed of the renderer."""
+
+
+class DatasetSettings(Section):
+    """Where the images and labels are."""
+
+    path: StudyPath
+    """The dataset's folder, or its `data.yaml` or COCO file."""
+    exclude: dict[str, str] = Field(default_factory=dict)
+    """Images to leave out, by name or path within the dataset, each with the reason."""
+    missing_labels: Literal["exclude", "background"] = "exclude"
+    """What an image without a label file is."""
+    fetch: FetchSettings | None = None
+    """Where to get the dataset if `path` does not exist."""
+    simulate: SceneSettings | None = None
+    """Scenes to render into `path`. Every table and figure is then labelled as simulated."""
+
+
+class AuditSettings(Section):
+    """What links two images into one group."""
+
+    phash_distance: Annotated[int, Field(ge=0, le=16)] = 4
+    """Largest Hamming distance between 64-bit perceptual hashes that links two images."""
+    frame_gap: NonNegativeInt = 25
+    """Largest difference in frame number that links two members of a filename family."""
+    families: Literal["checked", "always", "never"] = "checked"
+    """Link a family only where its neighbours look alike, unconditionally, or not at all."""
+    match_features: bool = True
+    """Link images that share a scene, found by local features and checked geometrically."""
+    same: tuple[tuple[str, str], ...] = ()
+    """Pairs of images declared to show the same scene."""
+    different: tuple[tuple[str, str], ...] = ()
+    """Pairs of images declared to show different scenes, whatever the audit finds."""
+
+
+class SplitSettings(Section):
+    """How groups are assigned to training, validation and test."""
+
+    fractions: tuple[Fraction, Fraction, Fraction] = (0.70, 0.15, 0.15)
+    """Target shares of training, validation and test."""
+    seed: NonNegativeInt = 20260909
+    """Seed of the search."""
+    candidates: PositiveInt = 30000
+    """Random assignments to try."""
+    refine: bool = True
+    """Improve the best candidate by local moves, balancing classes too, and cut oversized chains."""
+
+    @field_validator("fractions")
+    @classmethod
+    def _whole(cls, fractions: tuple[float, float, float]) -> tuple[float, float, float]:
+        if min(fractions) <= 0 or not math.isclose(sum(fractions), 1, abs_tol=1e-6):
+            raise ValueError("the three shares must be above 0 and add up to 1")
+        return fractions

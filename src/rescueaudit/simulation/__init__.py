@@ -1,0 +1,1 @@
+"""Rendered scenes and simulated flights, with known truth."""

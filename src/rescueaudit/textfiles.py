@@ -1,0 +1,49 @@
+"""Text and JSON files, and the format versions that stored files carry."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rescueaudit.atomic import write_text
+from rescueaudit.errors import InputError
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8 file, with or without a byte-order mark."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
+
+
+def write_json(path: Path, value: Any, *, compact: bool = False) -> None:
+    """Write `value`, indented for people unless `compact`."""
+    text = json.dumps(value, indent=None if compact else 2, ensure_ascii=False, allow_nan=False)
+    write_text(path, text + "\n")
+
+
+def canonical_json(value: Any) -> str:
+    """One spelling for equal values, to hash or compare."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
+
+
+def check_format_version(record: Mapping[str, Any], supported: int, path: Path) -> None:
+    """Refuse a stored record without a `format_version`, or with one newer than `supported`."""
+    version = record.get("format_version") if isinstance(record, Mapping) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path} has no format version, so rescueaudit did not write it.")
+    if version > supported:
+        raise InputError(
+            f"{path} has format version {version}, and this release reads up to {supported}. "
+            "Upgrade rescueaudit."
+        )

@@ -1,0 +1,1 @@
+"""The trainer, its image cache and the store of finished runs."""

@@ -1,0 +1,1 @@
+"""What the Snakemake rules need from the library. Nothing here imports Snakemake."""
