@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 SPLITS = ("train", "val", "test")
+EXCLUDED = "excluded"
 
 
 class Box(NamedTuple):
@@ -19,7 +20,10 @@ class Box(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """Something worth telling the user about a file. An `error` excludes the image."""
+    """Something worth telling the user about a file, or about the whole dataset if `image` is empty.
+
+    An `error` excludes the image.
+    """
 
     image: str
     severity: Literal["error", "warning", "info"]
@@ -41,6 +45,8 @@ class Sample:
     """The split that the dataset came with, if any."""
     partner: str | None = None
     """The registered infrared image, as a path within the dataset."""
+    also_in: tuple[str, ...] = ()
+    """Further splits under which the dataset lists this same file."""
 
 
 @dataclass(frozen=True)
@@ -51,3 +57,5 @@ class Dataset:
     classes: tuple[str, ...]
     samples: tuple[Sample, ...]
     findings: tuple[Finding, ...] = ()
+    category_ids: tuple[int, ...] = ()
+    """Each class's id in a COCO source. Without one, classes count from 1."""

@@ -35,6 +35,16 @@ class DatasetSettings(Section):
 
     path: StudyPath
     """The dataset's folder, or its `data.yaml` or COCO file."""
+    format: Literal["auto", "yolo", "coco", "voc"] = "auto"
+    """The labels' format. `auto` takes the one that labels the most images."""
+    labels: StudyPath | None = None
+    """The folder of labels or the COCO file, where the dataset holds none or several."""
+    infrared: StudyPath | None = None
+    """The folder of registered infrared images, where it is not found by its name."""
+    classes: tuple[str, ...] | None = None
+    """Class names in order, in place of a YOLO or VOC dataset's own."""
+    clip_boxes: bool = False
+    """Clip a box that reaches more than a pixel past its image, instead of excluding the image."""
     exclude: dict[str, str] = Field(default_factory=dict)
     """Images to leave out, by name or path within the dataset, each with the reason."""
     missing_labels: Literal["exclude", "background"] = "exclude"
@@ -73,6 +83,8 @@ class SplitSettings(Section):
     """Random assignments to try."""
     refine: bool = True
     """Improve the best candidate by local moves, balancing classes too, and cut oversized chains."""
+    use_existing: bool = False
+    """Keep the split that the dataset came with, less the fewest images that end its leaks."""
 
     @field_validator("fractions")
     @classmethod

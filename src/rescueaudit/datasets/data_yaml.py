@@ -1,0 +1,96 @@
+"""Ultralytics' `data.yaml`. Only its paths and names are read; its `download` script is never run."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rescueaudit.datasets.layout import split_named
+from rescueaudit.errors import InputError
+from rescueaudit.textfiles import read_text
+
+YAML_SUFFIXES = (".yaml", ".yml")
+_MOST_CLASSES = 100_000
+
+
+@dataclass(frozen=True)
+class DataYaml:
+    path: Path
+    root: Path
+    """The folder that holds everything the file lists."""
+    names: tuple[str, ...] | None
+    sources: tuple[tuple[str, Path], ...]
+    """Each split's folders and list files."""
+    missing: tuple[str, ...]
+    """Entries that name nothing on disk."""
+    keypoints: bool
+
+
+def read_data_yaml(path: Path) -> DataYaml | None:
+    """The file's content, or None if it does not describe a dataset."""
+    try:
+        # Every scalar stays text: a class may be called `no` or `007`.
+        content = yaml.load(read_text(path), Loader=yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        raise InputError(f"{where}: not valid YAML ({getattr(error, 'problem', error)}).") from None
+    if not isinstance(content, dict) or not {"names", "train"} & content.keys():
+        return None
+
+    stated = _absolute(path.parent, str(content.get("path") or "."))
+    bases = [stated, path.parent, path.parent / stated.name]
+    sources, missing = [], []
+    for key, value in content.items():
+        if split := split_named(key):
+            for entry in value if isinstance(value, list) else [value]:
+                if entry in ("", "null", "~"):
+                    continue
+                if found := _locate(str(entry), bases):
+                    sources.append((split, found))
+                else:
+                    missing.append(f"{key}: {entry}")
+    root = _common_root([stated, path.parent], [source for _, source in sources])
+    names = _names(content.get("names"), path)
+    return DataYaml(path, root, names, tuple(sources), tuple(missing), "kpt_shape" in content)
+
+
+def _absolute(base: Path, entry: str) -> Path:
+    return Path(os.path.normpath(base / entry.replace("\\", "/")))
+
+
+def _locate(entry: str, bases: list[Path]) -> Path | None:
+    """Where an entry points. Roboflow's `../` and another machine's leading folders are dropped."""
+    parts = entry.replace("\\", "/").split("/")
+    tails = ["/".join(parts[start:]) for start in range(len(parts))]
+    if parts[0] == ".." and len(parts) > 1:
+        tails[:2] = tails[1], tails[0]
+    # A tail must still name its split, or `test/images` would be found as `images`.
+    if any(map(split_named, parts)):
+        tails = [tail for tail in tails if any(map(split_named, tail.split("/")))]
+    places = (_absolute(base, tail) for tail in tails if tail for base in bases)
+    return next((place for place in places if place.exists()), None)
+
+
+def _common_root(bases: list[Path], sources: list[Path]) -> Path:
+    for base in bases:
+        if base.is_dir() and base.name != "images" and all(s.is_relative_to(base) for s in sources):
+            return base
+    tops = [
+        next((folder.parent for folder in (source, *source.parents) if folder.name == "images"), source)
+        for source in sources
+    ]
+    return Path(os.path.commonpath([top if top.is_dir() else top.parent for top in tops] or bases[-1:]))
+
+
+def _names(names: Any, path: Path) -> tuple[str, ...] | None:
+    if not names:
+        return None
+    if isinstance(names, list):
+        return tuple(map(str, names))
+    if isinstance(names, dict) and all(key.isdecimal() and int(key) < _MOST_CLASSES for key in names):
+        numbered = {int(key): str(name) for key, name in names.items()}
+        return tuple(numbered.get(index, str(index)) for index in range(max(numbered) + 1))
+    raise InputError(f"{path}: `names` must be a list, or map class numbers to names, as in `0: person`.")

@@ -1,0 +1,54 @@
+"""Finding the image that a list file, a COCO file or a person means by a name."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from posixpath import basename, normpath, splitext
+
+from rescueaudit.datasets.layout import stem
+from rescueaudit.errors import InputError
+
+
+class ImageNames:
+    """An index of a dataset's image paths."""
+
+    def __init__(self, images: Iterable[str]) -> None:
+        self._paths = set(images)
+        self._by_name = defaultdict(list)
+        for image in sorted(self._paths):
+            self._by_name[basename(image)].append(image)
+            self._by_name[stem(image)].append(image)
+
+    def candidates(self, name: str, folder: str = "") -> list[str]:
+        """The images whose paths end most like `name`, which may lack its suffix or start at `folder`."""
+        name = normpath(name.replace("\\", "/"))
+        for path in (normpath(f"{folder or '.'}/{name}"), name):
+            if path in self._paths:
+                return [path]
+        found = self._by_name.get(basename(name), [])
+        agreement = [_shared_folders(name, image) for image in found]
+        most = max(agreement, default=0)
+        return [image for image, count in zip(found, agreement, strict=True) if count == most]
+
+    def resolve(self, name: str, source: str) -> str:
+        """The one image that a person means by `name`, which they wrote in `source`."""
+        tail = "/" + normpath(name.replace("\\", "/"))
+        found = [
+            image
+            for image in self.candidates(name)
+            if f"/{image}".endswith(tail) or f"/{splitext(image)[0]}".endswith(tail)
+        ]
+        if not found:
+            raise InputError(f"{source} names {name}, and the dataset has no such image. Check the name.")
+        if len(found) > 1:
+            raise InputError(f"{source} names {name}, which may be {found[0]} or {found[1]}. Give its path.")
+        return found[0]
+
+
+def _shared_folders(a: str, b: str) -> int:
+    """How many folders two paths have in common, counted from the file upward."""
+    count = 0
+    for first, second in zip(a.split("/")[-2::-1], b.split("/")[-2::-1], strict=False):
+        if first != second:
+            break
+        count += 1
+    return count
