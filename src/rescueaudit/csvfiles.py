@@ -40,8 +40,12 @@ class Row:
         """The cell's text; empty where the column or the cell is missing."""
         return self.cells.get(column, "")
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}, line {self.line}"
+
     def error(self, problem: str) -> InputError:
-        return InputError(f"{self.path}, line {self.line}: {problem}")
+        return InputError(f"{self.place}: {problem}")
 
     def number(self, column: str, default: float | None = None) -> float:
         """The cell as a finite number. An empty cell is `default`, or an error without one."""

@@ -44,9 +44,11 @@ class EstimatorSettings(Section):
     max_range_m: Annotated[float, Field(gt=0, le=20000)] = 5000.0
     """Length of ray that is searched for the ground."""
     step_m: Annotated[float, Field(ge=0.01, le=100)] = 1.0
-    """Step of that search."""
+    """Step of that search; at most half a cell of the DEM."""
     bisections: Annotated[int, Field(ge=1, le=60)] = 30
     """Halvings of the step that met the ground."""
+    min_depression_deg: Annotated[float, Field(ge=-90, lt=90)] = 1.0
+    """A ray that points less far below the horizon gives no fix. The paper gives no value."""
     sequence_gap_s: PositiveFloat = 3.5
     """A longer pause between a target's valid rays starts a new sequence."""
     min_rays: Annotated[int, Field(ge=2)] = 3
@@ -72,7 +74,7 @@ class EstimatorSettings(Section):
     ransac_trials: PositiveInt = 200
     """Most pairs of rays that the RANSAC baseline tries. The paper gives no value."""
     disagreement_m: PositiveFloat = 10.0
-    """Rays or intersections farther than this from an estimate count toward its warning flags."""
+    """Distance between an estimate and its rays or intersections that raises a warning flag."""
 
 
 class LocateSettings(Section):

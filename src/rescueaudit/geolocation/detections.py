@@ -1,0 +1,73 @@
+"""The detections CSV: boxes or pixels in named photos."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rescueaudit.csvfiles import Row, write_csv
+from rescueaudit.errors import InputError
+from rescueaudit.geolocation.geodesy import Floats
+from rescueaudit.geolocation.records import read_names, read_records
+
+_BOX = ("x1", "y1", "x2", "y2")
+_PIXEL = ("u", "v")
+_LABELS = ("score", "class", "target")
+
+
+@dataclass(frozen=True)
+class Detections:
+    """n sightings. `classes` and `targets` are all empty where they are not known."""
+
+    images: Sequence[str]
+    boxes_px: Floats
+    """(n, 4): x1, y1, x2, y2. A pixel is a box without extent."""
+    scores: Floats
+    """(n,), NaN where unknown."""
+    classes: Sequence[str]
+    targets: Sequence[str]
+    sources: Sequence[str]
+    """Where each came from, for messages."""
+
+    @property
+    def pixels(self) -> Floats:
+        """(n, 2): the middle of each box's lower edge, where a person meets the ground."""
+        x1, _, x2, y2 = self.boxes_px.T
+        return np.column_stack([(x1 + x2) / 2, y2])
+
+
+def read_detections(path: Path) -> Detections:
+    rows = read_records(path, ["image"], (*_BOX, *_PIXEL, *_LABELS))
+    boxes_px = np.array([_read_box(row) for row in rows])
+    if 0 < boxes_px.max() <= 1:
+        raise InputError(f"{path}: every coordinate is at most 1. Give pixels, not fractions of the image.")
+    return Detections(
+        images=read_names(rows, "image"),
+        boxes_px=boxes_px,
+        scores=np.array([row.number("score", np.nan) for row in rows]),
+        classes=read_names(rows, "class", optional=True),
+        targets=read_names(rows, "target", optional=True),
+        sources=[row.place for row in rows],
+    )
+
+
+def write_detections(path: Path, detections: Detections) -> None:
+    scores = [None if np.isnan(score) else score for score in detections.scores.tolist()]
+    corners = detections.boxes_px.round(4).T.tolist()
+    rows = zip(detections.images, *corners, scores, detections.classes, detections.targets, strict=True)
+    write_csv(path, ("image", *_BOX, *_LABELS), rows)
+
+
+def _read_box(row: Row) -> list[float]:
+    """A row's pixel if it has one, or else its box."""
+    if any(row[name].strip() for name in _PIXEL):
+        return [row.number(name) for name in _PIXEL] * 2
+    if not any(row[name].strip() for name in _BOX):
+        raise row.error("no box and no pixel. Give the columns x1, y1, x2, y2, or u, v.")
+    x1, y1, x2, y2 = box = [row.number(name) for name in _BOX]
+    if x2 < x1 or y2 < y1:
+        raise row.error(
+            "the box ends before it starts. Give its top-left and bottom-right corners, not its size."
+        )
+    return box

@@ -1,0 +1,75 @@
+"""The frames CSV: where each photo was taken, where the camera pointed, and its lens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rescueaudit.csvfiles import Row, write_csv
+from rescueaudit.geolocation.camera import Cameras
+from rescueaudit.geolocation.geodesy import Floats
+from rescueaudit.geolocation.records import read_names, read_position, read_records, refuse_repeats
+from rescueaudit.geolocation.timestamps import read_times
+
+_ANGLES = ("yaw_deg", "pitch_deg", "roll_deg")
+_DISTORTION = ("k1", "k2", "p1", "p2", "k3")
+_REQUIRED = ("image", "latitude", "longitude", "altitude_m", *_ANGLES, "width", "height", "fx")
+_OPTIONAL = ("fy", "cx", "cy", *_DISTORTION, "time", "flight")
+
+
+@dataclass(frozen=True)
+class Frames:
+    """n photos."""
+
+    images: Sequence[str]
+    cameras: Cameras
+    flights: Sequence[str]
+    """Empty names where all are of one flight."""
+    times_s: Floats
+    """(n,), all NaN where unknown."""
+    times: Sequence[str]
+    """The same times, to show."""
+    sources: Sequence[str]
+    """Where each came from, for messages."""
+
+
+def read_frames(path: Path) -> Frames:
+    rows = read_records(path, _REQUIRED, (*_OPTIONAL, "relative_altitude_m"))
+    images = read_names(rows, "image")
+    refuse_repeats(rows, images, "Keep one row per photo, and add the folder to names that flights share.")
+    cameras = Cameras(*(np.array(values) for values in zip(*map(_read_camera, rows), strict=True)))
+    flights = read_names(rows, "flight", optional=True)
+    return Frames(images, cameras, flights, *read_times(rows), [row.place for row in rows])
+
+
+def write_frames(path: Path, frames: Frames) -> None:
+    c = frames.cameras
+    numbers = np.hstack([c.geodetic, c.attitude_deg, c.size_px, c.focal_px, c.principal_px, c.distortion])
+    records = zip(frames.images, numbers.round(10).tolist(), frames.times, frames.flights, strict=True)
+    write_csv(path, _REQUIRED + _OPTIONAL, ([image, *values, *rest] for image, values, *rest in records))
+
+
+def _read_camera(row: Row) -> tuple[Sequence[float], ...]:
+    """One row's values for each field of `Cameras`."""
+    angles = [row.number(name) for name in _ANGLES]
+    if max(map(abs, angles)) > 360:
+        raise row.error(f"the angles {angles} go beyond ±360. Give degrees.")
+    size = [row.number("width"), row.number("height")]
+    if not all(side >= 1 and side.is_integer() for side in size):
+        raise row.error(f"the image size is {size[0]:g} × {size[1]:g}. Give whole pixels, such as 4000.")
+    focal = [row.number("fx"), row.number("fy", row.number("fx"))]
+    # An eighth of the image's side is a 152° field of view, wider than any lens that this model fits.
+    if min(focal) < max(size) / 8 or max(focal) > 2 * min(focal):
+        raise row.error(
+            f"fx {focal[0]:g} and fy {focal[1]:g} fit no lens of an image {size[0]:g} pixels wide. "
+            "Give pixels: focal length in mm × image width ÷ sensor width in mm."
+        )
+    principal = [row.number("cx", size[0] / 2), row.number("cy", size[1] / 2)]
+    if not all(0.2 < centre / side < 0.8 for centre, side in zip(principal, size, strict=True)):
+        raise row.error(
+            f"cx {principal[0]:g}, cy {principal[1]:g} is far from the image's centre. "
+            "Give pixels from the top-left corner, at this image's size."
+        )
+    position = [*read_position(row), row.number("altitude_m")]
+    return position, angles, size, focal, principal, [row.number(name, 0.0) for name in _DISTORTION]

@@ -1,0 +1,72 @@
+"""Positions on the WGS 84 ellipsoid.
+
+`geodetic` is (..., 3): latitude and longitude in degrees, height in metres. `ecef` is Earth-centred and
+Earth-fixed, and `enu` is east, true north and up at some origin; both are (..., 3) in metres.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pyproj import Geod, Transformer
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+WGS84 = Geod(ellps="WGS84")
+_CARTESIAN = Transformer.from_pipeline("+proj=cart +ellps=WGS84")
+
+
+def to_ecef(geodetic: Floats) -> Floats:
+    return np.stack(_CARTESIAN.transform(*_columns(geodetic[..., [1, 0, 2]])), axis=-1).reshape(
+        geodetic.shape
+    )
+
+
+def to_geodetic(ecef: Floats) -> Floats:
+    longitude, latitude, height = _CARTESIAN.transform(*_columns(ecef), direction="INVERSE")
+    return np.stack([latitude, longitude, height], axis=-1).reshape(ecef.shape)
+
+
+def _columns(points: Floats) -> Floats | list[float]:
+    """The three coordinates apart. pyproj takes a single point as scalars."""
+    return points.ravel().tolist() if points.size == 3 else points.reshape(-1, 3).T
+
+
+def enu_axes(geodetic: Floats) -> Floats:
+    """(..., 3, 3) matrices whose rows are the east, north and up directions in ECEF."""
+    latitude, longitude = np.radians(geodetic[..., 0]), np.radians(geodetic[..., 1])
+    sin_lat, cos_lat, sin_lon, cos_lon = (
+        np.sin(latitude),
+        np.cos(latitude),
+        np.sin(longitude),
+        np.cos(longitude),
+    )
+    east = [-sin_lon, cos_lon, np.zeros_like(sin_lon)]
+    north = [-sin_lat * cos_lon, -sin_lat * sin_lon, cos_lat]
+    up = [cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]
+    return np.moveaxis(np.array([east, north, up]), (0, 1), (-2, -1))
+
+
+def horizontal_distance_m(a_geodetic: Floats, b_geodetic: Floats) -> float:
+    """The length of the geodesic between two points, whatever their heights."""
+    return float(WGS84.inv(a_geodetic[1], a_geodetic[0], b_geodetic[1], b_geodetic[0])[2])
+
+
+@dataclass(frozen=True)
+class LocalFrame:
+    """A Cartesian east-north-up frame. It is a rigid motion of ECEF, so it is exact at any distance."""
+
+    origin_ecef: Floats
+    axes: Floats
+
+    @classmethod
+    def at(cls, geodetic: Floats) -> Self:
+        return cls(to_ecef(geodetic), enu_axes(geodetic))
+
+    def to_enu(self, ecef: Floats) -> Floats:
+        return (ecef - self.origin_ecef) @ self.axes.T
+
+    def to_ecef(self, enu: Floats) -> Floats:
+        return self.origin_ecef + enu @ self.axes
