@@ -1,0 +1,38 @@
+"""The `evaluate`, `latency` and `leak_cost` sections."""
+
+from pydantic import NonNegativeInt, PositiveInt
+
+from rescueaudit.settings.section import Fraction, Section
+
+
+class EvaluateSettings(Section):
+    """How predictions are made and scored."""
+
+    strata_size: PositiveInt = 640
+    """Box areas are measured with the image's longer side at this size, whatever the training size."""
+    confidence: Fraction = 0.001
+    """Lowest score of a stored prediction."""
+    nms_iou: Fraction = 0.7
+    """Overlap above which the weaker of two boxes is dropped."""
+    max_detections: PositiveInt = 300
+    """Most predictions per image."""
+    threshold: Fraction | None = None
+    """Score threshold for precision and recall. Unset, each run's best F1 on validation fixes it."""
+
+
+class LatencySettings(Section):
+    """The batch-one benchmark."""
+
+    warmup: NonNegativeInt = 50
+    """Untimed passes per model and precision."""
+    passes: PositiveInt = 500
+    """Timed passes per model and precision."""
+
+
+class LeakCostSettings(Section):
+    """The experiment that trains with and without copies of its test images."""
+
+    model: str | None = None
+    """One of the study's models. Unset, the first."""
+    seed: NonNegativeInt = 0
+    """Seed of the choice of images."""

@@ -1,0 +1,61 @@
+"""Decoded images on disk, memory-mapped so that concurrent jobs share one copy in memory."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from rescueaudit.atomic import atomic_path
+from rescueaudit.digests import code_digest
+from rescueaudit.inference.images import read_audited
+from rescueaudit.inference.letterbox import fit
+
+Record = Mapping[str, Any]
+_HEADER_BYTES = 128
+
+
+class ImageCache:
+    """Images of the dataset at `root`, fitted to `size`, keyed by content.
+
+    An image that is not in the cache is decoded on each use, so the limit costs time and changes no result.
+    """
+
+    def __init__(self, folder: Path, limit_bytes: int, root: Path, size: int) -> None:
+        self.folder, self.limit_bytes, self.root, self.size = folder, limit_bytes, root, size
+        self._decoder = code_digest(read_audited.__module__, fit.__module__)[:8]
+
+    def load(self, record: Record) -> NDArray[np.uint8]:
+        """The read-only RGB pixels of a COCO image record."""
+        try:
+            return np.asarray(np.load(self._path(record), mmap_mode="r"))
+        except (OSError, ValueError, EOFError):
+            return self._decode(record)
+
+    def fill(self, records: Sequence[Record]) -> None:
+        """Store as many of `records` as fit, making room by dropping the oldest other images."""
+        wanted, room = {}, self.limit_bytes
+        for record in records:
+            shorter, longer = sorted((record["width"], record["height"]))
+            size = 3 * self.size * (self.size * shorter // longer + 1) + _HEADER_BYTES
+            if size <= room:
+                wanted[self._path(record)], room = record, room - size
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / "lock"):
+            others = [(path.stat(), path) for path in self.folder.glob("*.npy") if path not in wanted]
+            for status, path in sorted(others, key=lambda entry: -entry[0].st_mtime_ns):
+                room -= status.st_size
+                if room < 0:
+                    path.unlink()
+            for path, record in wanted.items():
+                if not path.exists():
+                    with atomic_path(path) as temporary:
+                        np.save(temporary, self._decode(record))
+
+    def _path(self, record: Record) -> Path:
+        return self.folder / f"{record['sha256']}-{self.size}-{self._decoder}.npy"
+
+    def _decode(self, record: Record) -> NDArray[np.uint8]:
+        return fit(read_audited(self.root, record), self.size)

@@ -1,0 +1,64 @@
+"""What identifies a training run, and the files of its folder. Importing this does not import torch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rescueaudit.digests import code_digest, file_digest, value_digest
+from rescueaudit.evaluation.boxes import Truth
+from rescueaudit.models.registry import ARCHITECTURES
+from rescueaudit.settings.training import ModelEntry
+from rescueaudit.textfiles import check_format_version, read_json
+
+FORMAT_VERSION = 1
+BEST, EPOCHS, RECORD, RESUME = "best.safetensors", "epochs.csv", "run.json", "resume.pt"
+
+# The trainer imports these, and no change to them can change a weight.
+_PLUMBING = (
+    "rescueaudit.atomic",
+    "rescueaudit.csvfiles",
+    "rescueaudit.digests",
+    "rescueaudit.errors",
+    "rescueaudit.textfiles",
+    "rescueaudit.models.registry",
+    "rescueaudit.training.progress",
+    "rescueaudit.training.run",
+)
+
+
+def training_code_digest(architecture: str) -> str:
+    return code_digest("rescueaudit.training.trainer", ARCHITECTURES[architecture], ignore=_PLUMBING)
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """All that decides a run's weights. It holds no test data."""
+
+    model: ModelEntry
+    seed: int
+    train: Truth
+    val: Truth
+    weights: Path | None
+
+    def identity(self) -> dict[str, Any]:
+        """The same for equal data, settings, seed and code, wherever the files are and whatever their names."""
+        return {
+            "settings": self.model.model_dump(mode="json", exclude={"name", "weights"}),
+            "weights": file_digest(self.weights) if self.weights else None,
+            "seed": self.seed,
+            "train": _data_digest(self.train),
+            "val": _data_digest(self.val),
+            "code": training_code_digest(self.model.architecture),
+        }
+
+
+def _data_digest(truth: Truth) -> str:
+    labels = [column.tolist() for column in (truth.image, truth.category, truth.xywh, truth.crowd)]
+    return value_digest([truth.class_names, [image["sha256"] for image in truth.images], labels])
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """The record of a finished run."""
+    record = read_json(folder / RECORD)
+    check_format_version(record, FORMAT_VERSION, folder / RECORD)
+    return record
