@@ -102,7 +102,9 @@ def same_class_iou(first: Sequence[Box], second: Sequence[Box]) -> np.ndarray:
 
 def _size(labels: Labels, width: int, height: int) -> str:
     stated_width, stated_height = labels.stated_size or (0, 0)
-    text = f"the stated size is {stated_width:g}×{stated_height:g}, and the image displays as {width}×{height}."
+    text = (
+        f"the stated size is {stated_width:g}×{stated_height:g}, and the image displays as {width}×{height}."
+    )
     if (stated_height, stated_width) == (width, height):
         text += " The boxes may ignore its EXIF orientation."
     return f"{text} Check them, and correct the size."

@@ -64,7 +64,9 @@ def normalise_coco(content: Any, path: Path, reject: Callable[[Record, str], Non
         if annotation["image_id"] not in image_ids:
             reject(annotation, f"no image has the id {annotation['image_id']!r}. Add it, or remove the box.")
         elif annotation["category_id"] not in category_ids:
-            reject(annotation, f"no category has the id {annotation['category_id']!r}. Add it to `categories`.")
+            reject(
+                annotation, f"no category has the id {annotation['category_id']!r}. Add it to `categories`."
+            )
         elif len(box) != 4 or not all(map(math.isfinite, box)):
             reject(annotation, f"`bbox` is {str(stated)[:60]}. Write four numbers: [x, y, width, height].")
         else:
@@ -103,7 +105,9 @@ def read_coco(root: Path, contents: Mapping[str, Any], names: ImageNames) -> Lab
             if annotation["image_id"] in by_id:
                 by_id[annotation["image_id"]].problems.append((place, problem))
             else:
-                result.findings.append(Finding(file, "warning", "orphan-label", f"{file}, {place}: {problem}"))
+                result.findings.append(
+                    Finding(file, "warning", "orphan-label", f"{file}, {place}: {problem}")
+                )
         split = split_among([*re.split(r"[_.\s-]+", stem(file)), *folders(file)])
         for record in content["images"]:
             if image := _find_image(record["file_name"], file, split, names, result.findings):

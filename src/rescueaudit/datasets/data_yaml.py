@@ -28,8 +28,11 @@ class DataYaml:
     keypoints: bool
 
 
-def read_data_yaml(path: Path) -> DataYaml | None:
-    """The file's content, or None if it does not describe a dataset."""
+def read_data_yaml(path: Path, root: Path | None = None) -> DataYaml | None:
+    """The file's content, or None if it does not describe a dataset.
+
+    Where the dataset's `root` is known, entries are sought within it alone.
+    """
     try:
         # Every scalar stays text: a class may be called `no` or `007`.
         content = yaml.load(read_text(path), Loader=yaml.BaseLoader)
@@ -48,11 +51,11 @@ def read_data_yaml(path: Path) -> DataYaml | None:
             for entry in value if isinstance(value, list) else [value]:
                 if entry in ("", "null", "~"):
                     continue
-                if found := _locate(str(entry), bases):
+                if found := _locate(str(entry), bases, root):
                     sources.append((split, found))
                 else:
                     missing.append(f"{key}: {entry}")
-    root = _common_root([stated, path.parent], [source for _, source in sources])
+    root = root or _common_root([stated, path.parent], [source for _, source in sources])
     names = _names(content.get("names"), path)
     return DataYaml(path, root, names, tuple(sources), tuple(missing), "kpt_shape" in content)
 
@@ -61,7 +64,7 @@ def _absolute(base: Path, entry: str) -> Path:
     return Path(os.path.normpath(base / entry.replace("\\", "/")))
 
 
-def _locate(entry: str, bases: list[Path]) -> Path | None:
+def _locate(entry: str, bases: list[Path], root: Path | None) -> Path | None:
     """Where an entry points. Roboflow's `../` and another machine's leading folders are dropped."""
     parts = entry.replace("\\", "/").split("/")
     tails = ["/".join(parts[start:]) for start in range(len(parts))]
@@ -71,7 +74,7 @@ def _locate(entry: str, bases: list[Path]) -> Path | None:
     if any(map(split_named, parts)):
         tails = [tail for tail in tails if any(map(split_named, tail.split("/")))]
     places = (_absolute(base, tail) for tail in tails if tail for base in bases)
-    return next((place for place in places if place.exists()), None)
+    return next((place for place in places if place.is_relative_to(root or place) and place.exists()), None)
 
 
 def _common_root(bases: list[Path], sources: list[Path]) -> Path:

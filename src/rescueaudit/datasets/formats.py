@@ -1,0 +1,113 @@
+"""Finds a dataset's label files and class names, and hands them to the reader of their format."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from posixpath import basename, dirname
+
+from rescueaudit.datasets.boxes import LabelSet
+from rescueaudit.datasets.coco import is_coco, read_coco
+from rescueaudit.datasets.data_yaml import DataYaml
+from rescueaudit.datasets.dataset import Finding
+from rescueaudit.datasets.layout import find_companions, find_orphans, folders, split_named, stem, suffix
+from rescueaudit.datasets.listing import list_files, relative_name
+from rescueaudit.datasets.names import ImageNames
+from rescueaudit.datasets.voc import read_voc
+from rescueaudit.datasets.yolo import read_yolo
+from rescueaudit.errors import InputError
+from rescueaudit.settings.dataset import DatasetSettings
+from rescueaudit.textfiles import read_json, read_text
+
+_SUFFIXES = {"yolo": ".txt", "voc": ".xml"}
+_CLASS_FILES = ("classes.txt", "classes.names", "obj.names", "_darknet.labels", "predefined_classes.txt")
+
+
+def read_labels(
+    settings: DatasetSettings,
+    root: Path,
+    files: Sequence[str],
+    images: Sequence[str],
+    description: DataYaml | None,
+) -> LabelSet:
+    """The labels of `images`, in the chosen format or the one that covers the most of them."""
+    if settings.labels:
+        label_files = list_files(settings.labels, root)
+    elif suffix(settings.path.name) == ".json" and settings.path.is_file():
+        label_files = [relative_name(settings.path, root)]
+    else:
+        label_files = list(files)
+
+    stems = set(map(stem, images))
+    candidates = {
+        name: [
+            f for f in label_files if suffix(f) == ending and (stem(f) in stems or not _is_about_dataset(f))
+        ]
+        for name, ending in _SUFFIXES.items()
+        if settings.format in ("auto", name)
+    }
+    covered = {name: len(stems.intersection(map(stem, found))) for name, found in candidates.items()}
+    best = max(covered, key=covered.__getitem__, default=None)
+
+    if settings.format in ("auto", "coco") and (best is None or 2 * covered[best] <= len(stems)):
+        parsed = {
+            f: read_json(root / f) for f in label_files if suffix(f) == ".json" and stem(f) not in stems
+        }
+        coco = {f: content for f, content in parsed.items() if is_coco(content) or len(label_files) == 1}
+        if coco:
+            result = read_coco(root, coco, ImageNames(images))
+            if best is None or len(result.labels) >= covered[best]:
+                return result
+    if best is None:
+        raise InputError(f"{settings.labels or root} holds no COCO JSON file. Check the path and the format.")
+
+    companions = find_companions(images, candidates[best], "labels")
+    names = settings.classes or (description and description.names) or _class_file(root, label_files, files)
+    if best == "voc":
+        result = read_voc(root, companions, names)
+    else:
+        result = read_yolo(root, companions, names, keypoints=bool(description and description.keypoints))
+    result.findings += _stray_files(candidates[best], companions)
+    return result
+
+
+def _is_about_dataset(file: str) -> bool:
+    """Whether a text file is a class list, an image list or a note, and so no label."""
+    name = basename(file).lower()
+    return (
+        name in _CLASS_FILES
+        or name.startswith(("readme", "license", "licence", "trainval."))
+        or split_named(stem(name)) is not None
+        or "imagesets" in folders(file)
+    )
+
+
+def _class_file(root: Path, label_files: Sequence[str], files: Sequence[str]) -> tuple[str, ...] | None:
+    """The names in the class files. One may extend another, as labelling tools leave them."""
+    found = [f for f in label_files if basename(f).lower() in _CLASS_FILES] or [
+        f for f in files if basename(f).lower() in _CLASS_FILES
+    ]
+    lists = {file: tuple(filter(None, map(str.strip, read_text(root / file).split("\n")))) for file in found}
+    longest = max(found, key=lambda file: len(lists[file]), default=None)
+    for file, names in lists.items():
+        if longest and names != lists[longest][: len(names)]:
+            raise InputError(
+                f"{root / file} and {root / longest} name different classes. "
+                "Make them agree, or give the names in `dataset.classes` (--classes)."
+            )
+    return lists[longest] or None if longest else None
+
+
+def _stray_files(label_files: Sequence[str], companions: dict[str, str]) -> list[Finding]:
+    """Label files that serve no image, or several."""
+    in_use = {dirname(file) for file in companions.values()}
+    findings = [
+        Finding(file, "warning", "orphan-label", "No image has this label file's name, so it is not used.")
+        for file in find_orphans(label_files, companions)
+        if dirname(file) in in_use or {"labels", "annotations"}.intersection(folders(file))
+    ]
+    uses = Counter(companions.values())
+    return findings + [
+        Finding(image, "warning", "shared-label", f"{file} labels {uses[file]} images with the same stem.")
+        for image, file in companions.items()
+        if uses[file] > 1
+    ]
