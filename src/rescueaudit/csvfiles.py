@@ -5,7 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rescueaudit.atomic import write_text
@@ -16,6 +16,8 @@ from rescueaudit.textfiles import read_text
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?![\d\s.±eE%+-]*$))")
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
+_DECIMAL = re.compile(r"[-+−]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -23,8 +25,13 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     for row in (columns, *rows):
-        writer.writerow([f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row])
+        writer.writerow([_as_text(cell) if isinstance(cell, str) else cell for cell in row])
     write_text(path, buffer.getvalue())
+
+
+def _as_text(cell: str) -> str:
+    cell = re.sub(r"\r\n?", "\n", cell)  # the csv module may leave a lone carriage return unquoted
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,9 @@ class Row:
     line: int
     cells: dict[str, str]
     decimal_comma: bool
+    """Whether a comma can be a decimal mark in this file."""
+    decimal_mark: str = "."
+    """The mark that is decimal even in 1.234 or 1,234; empty where the file does not show it."""
 
     def __getitem__(self, column: str) -> str:
         """The cell's text; empty where the column or the cell is missing."""
@@ -54,6 +64,12 @@ class Row:
             if default is None:
                 raise self.error(f"`{column}` is empty. Fill it in.")
             return default
+        if (grouped := _MAYBE_THOUSANDS.fullmatch(text)) and grouped[1] != self.decimal_mark:
+            whole = text.replace(grouped[1], "")
+            raise self.error(
+                f"`{column}` is {text!r}, which could mean {whole}. Remove thousands separators, "
+                f"or write {text.replace(',', '.')}0 for a decimal."
+            )
         plain = text.replace("−", "-")
         try:
             value = float(plain.replace(",", ".") if self.decimal_comma else plain)
@@ -68,7 +84,7 @@ def read_csv(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows below the first line that names every `required` column.
 
     The separator is the one that makes that line a header. Titles above it, empty rows and the
-    letter case of column names do not matter. Decimal commas are read in semicolon-separated files.
+    letter case of column names do not matter. Decimal commas are read unless commas separate the cells.
     """
     lines = io.StringIO(read_text(path)).readlines()
     start, separator, columns = _find_header(path, lines, required)
@@ -80,7 +96,7 @@ def read_csv(path: Path, required: Sequence[str]) -> list[Row]:
                 continue
             text = [c[1:] if c.startswith("'") and _FORMULA.match(c) else c for c in cells]
             row = Row(
-                path, start + 1 + reader.line_num, dict(zip(columns, text, strict=False)), separator == ";"
+                path, start + 1 + reader.line_num, dict(zip(columns, text, strict=False)), separator != ","
             )
             if any(cell.strip() for cell in cells[len(columns) :]):
                 raise row.error(
@@ -89,7 +105,21 @@ def read_csv(path: Path, required: Sequence[str]) -> list[Row]:
             rows.append(row)
     except csv.Error as error:
         raise InputError(f"{path}, line {start + 1 + reader.line_num}: {error}.") from None
-    return rows
+    mark = _decimal_mark(rows, separator)
+    return rows if mark == "." else [replace(row, decimal_mark=mark) for row in rows]
+
+
+def _decimal_mark(rows: list[Row], separator: str) -> str:
+    """The one mark that the file's unambiguous numbers use. Without any, semicolons leave it open."""
+    if separator == ",":
+        return "."
+    cells = (cell.strip() for row in rows for cell in row.cells.values())
+    marks = {
+        m[1] for cell in cells if (m := _DECIMAL.fullmatch(cell)) and not _MAYBE_THOUSANDS.fullmatch(cell)
+    }
+    if not marks and separator != ";":
+        return "."
+    return marks.pop() if len(marks) == 1 else ""
 
 
 def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:

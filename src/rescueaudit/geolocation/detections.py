@@ -9,7 +9,7 @@ import numpy as np
 from rescueaudit.csvfiles import Row, write_csv
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.geodesy import Floats
-from rescueaudit.geolocation.records import read_names, read_records
+from rescueaudit.geolocation.records import read_labels, read_names, read_records
 
 _BOX = ("x1", "y1", "x2", "y2")
 _PIXEL = ("u", "v")
@@ -47,7 +47,7 @@ def read_detections(path: Path) -> Detections:
         boxes_px=boxes_px,
         scores=np.array([row.number("score", np.nan) for row in rows]),
         classes=read_names(rows, "class", optional=True),
-        targets=read_names(rows, "target", optional=True),
+        targets=read_labels(rows, "target"),
         sources=[row.place for row in rows],
     )
 

@@ -9,7 +9,13 @@ import numpy as np
 from rescueaudit.csvfiles import Row, write_csv
 from rescueaudit.geolocation.camera import Cameras
 from rescueaudit.geolocation.geodesy import Floats
-from rescueaudit.geolocation.records import read_names, read_position, read_records, refuse_repeats
+from rescueaudit.geolocation.records import (
+    read_labels,
+    read_names,
+    read_position,
+    read_records,
+    refuse_repeats,
+)
 from rescueaudit.geolocation.timestamps import read_times
 
 _ANGLES = ("yaw_deg", "pitch_deg", "roll_deg")
@@ -39,7 +45,7 @@ def read_frames(path: Path) -> Frames:
     images = read_names(rows, "image")
     refuse_repeats(rows, images, "Keep one row per photo, and add the folder to names that flights share.")
     cameras = Cameras(*(np.array(values) for values in zip(*map(_read_camera, rows), strict=True)))
-    flights = read_names(rows, "flight", optional=True)
+    flights = read_labels(rows, "flight")
     return Frames(images, cameras, flights, *read_times(rows), [row.place for row in rows])
 
 

@@ -19,19 +19,20 @@ _CARTESIAN = Transformer.from_pipeline("+proj=cart +ellps=WGS84")
 
 
 def to_ecef(geodetic: Floats) -> Floats:
-    return np.stack(_CARTESIAN.transform(*_columns(geodetic[..., [1, 0, 2]])), axis=-1).reshape(
-        geodetic.shape
-    )
+    latitude, longitude, height = unpack(geodetic)
+    return np.stack(_CARTESIAN.transform(longitude, latitude, height), axis=-1).reshape(geodetic.shape)
 
 
 def to_geodetic(ecef: Floats) -> Floats:
-    longitude, latitude, height = _CARTESIAN.transform(*_columns(ecef), direction="INVERSE")
+    x, y, z = unpack(ecef)
+    longitude, latitude, height = _CARTESIAN.transform(x, y, z, direction="INVERSE")
     return np.stack([latitude, longitude, height], axis=-1).reshape(ecef.shape)
 
 
-def _columns(points: Floats) -> Floats | list[float]:
-    """The three coordinates apart. pyproj takes a single point as scalars."""
-    return points.ravel().tolist() if points.size == 3 else points.reshape(-1, 3).T
+def unpack(points: Floats) -> list[Floats] | list[float]:
+    """Each coordinate of `points` (..., k) apart, for pyproj, which takes a single point as scalars."""
+    flat = points.reshape(-1, points.shape[-1])
+    return flat[0].tolist() if len(flat) == 1 else list(flat.T)
 
 
 def enu_axes(geodetic: Floats) -> Floats:

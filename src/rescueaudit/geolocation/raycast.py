@@ -70,11 +70,10 @@ def _march(
         middle = (near + far) / 2
         clear = probe(stopped, middle)[0] > 0
         near, far = np.where(clear, middle, near), np.where(clear, far, middle)
-    clearance_m, covered = (values[:, 0] for values in probe(stopped, far))
+    clearance_m, covered = probe(stopped, far)
+    hit = np.isfinite(clearance_m[:, 0])
 
     reasons = np.full(len(far_m), NoFix.OUT_OF_RANGE.value, dtype=object)
-    reasons[stopped] = np.select(
-        [~covered, np.isnan(clearance_m)], [NoFix.LEAVES_DEM, NoFix.CROSSES_VOID], ""
-    )
-    far_m[stopped] = np.where(np.isnan(clearance_m), np.nan, far[:, 0])
+    reasons[stopped] = np.select([hit, covered[:, 0]], ["", NoFix.CROSSES_VOID.value], NoFix.LEAVES_DEM.value)
+    far_m[stopped] = np.where(hit, far[:, 0], np.nan)
     return far_m, reasons

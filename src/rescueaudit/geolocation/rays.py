@@ -140,7 +140,7 @@ def _check_cameras(frames: Frames, frame: Indices, terrain: Terrain) -> Floats:
             f"there at {ground_m[i]:.1f} m. Give `altitude_m` in the DEM's vertical datum; to a height "
             "above take-off, add the take-off point's elevation.",
         )
-    if (unknown := ~frames.cameras.attitude_deg[frame].any(axis=1)).any():
+    if (unknown := np.count_nonzero(frames.cameras.attitude_deg[frame], axis=1) == 0).any():
         raise refuse(
             unknown,
             "has yaw, pitch and roll of exactly 0, as drones log an unknown attitude. Give the real angles.",

@@ -1,6 +1,7 @@
 """What the frames, detections and truth files have in common: rows, names and positions."""
 
 import logging
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -36,6 +37,18 @@ def read_names(rows: Sequence[Row], column: str, *, optional: bool = False) -> l
     return names
 
 
+def read_labels(rows: Sequence[Row], column: str) -> list[str]:
+    """An optional column whose equal names group rows, so that two spellings of one name are refused."""
+    names = read_names(rows, column, optional=True)
+    spellings: dict[str, str] = {}
+    for row, name in zip(rows, names, strict=True):
+        if (first := spellings.setdefault(_fold(name), name)) != name:
+            raise row.error(
+                f"`{column}` is {name!r} here and {first!r} above. Spell them alike, or rename one."
+            )
+    return names
+
+
 def refuse_repeats(rows: Sequence[Row], names: Sequence[str], fix: str) -> None:
     lines: dict[str, int] = {}
     for row, name in zip(rows, names, strict=True):
@@ -61,12 +74,12 @@ class NameIndex:
         self._exact = {name: index for index, name in enumerate(names)}
         self._loose: dict[str, int | None] = {}
         for name, index in self._exact.items():
-            key = self._fold(name)
+            key = _fold(name)
             self._loose[key] = None if key in self._loose else index
 
     def find(self, name: str) -> int | None:
-        return self._exact.get(name, self._loose.get(self._fold(name)))
+        return self._exact.get(name, self._loose.get(_fold(name)))
 
-    @staticmethod
-    def _fold(name: str) -> str:
-        return name.casefold().replace("\\", "/")
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().replace("\\", "/")

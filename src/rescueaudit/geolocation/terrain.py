@@ -17,7 +17,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from rescueaudit.errors import InputError
-from rescueaudit.geolocation.geodesy import WGS84, Floats, horizontal_distance_m
+from rescueaudit.geolocation.geodesy import WGS84, Floats, horizontal_distance_m, unpack
 
 _BLOCK = 256
 _CACHED_BLOCKS = 128
@@ -74,7 +74,7 @@ class Terrain:
         The height is NaN off the DEM and next to a void. The outer half cell repeats the edge.
         """
         grid = self._to_grid(geodetic.reshape(-1, geodetic.shape[-1]))
-        covered = ((grid >= 0) & (grid <= self._size)).all(axis=1)
+        covered = np.asarray(((grid >= 0) & (grid <= self._size)).all(axis=1))
         heights_m = np.full(len(grid), np.nan)
         heights_m[covered] = self._interpolate(np.clip(grid[covered] - 0.5, 0, self._size - 1))
         return heights_m.reshape(geodetic.shape[:-1]), covered.reshape(geodetic.shape[:-1])
@@ -85,18 +85,16 @@ class Terrain:
 
     def _to_grid(self, geodetic: Floats) -> Floats:
         """Column and row (n, 2) from the raster's corner."""
-        longitude, latitude = geodetic[:, 1], geodetic[:, 0]
-        if len(geodetic) == 1:  # pyproj takes a single point as scalars
-            longitude, latitude = longitude[0], latitude[0]
+        latitude, longitude, *_ = unpack(geodetic)
         x, y = np.atleast_1d(*self._from_wgs84.transform(longitude, latitude))
         with np.errstate(invalid="ignore"):  # a point outside the projection is infinite
             if self._full_turn:
                 middle = (self._raster.bounds.left + self._raster.bounds.right) / 2
                 x = x - np.round((x - middle) / self._full_turn) * self._full_turn
-            return np.column_stack(~self._raster.transform * (x, y))
+            return _apply(~self._raster.transform, np.column_stack([x, y]))
 
     def _to_geodetic(self, grid: Floats) -> Floats:
-        x, y = self._raster.transform * tuple(grid.T)
+        x, y = _apply(self._raster.transform, grid).T
         return np.column_stack(self._from_wgs84.transform(x, y, direction="INVERSE")[::-1])
 
     def _interpolate(self, centres: Floats) -> Floats:
@@ -146,6 +144,11 @@ def open_terrain(path: Path) -> Iterator[Terrain]:
         ) from None
     with raster:
         yield Terrain(path, raster)
+
+
+def _apply(transform: rasterio.Affine, points: Floats) -> Floats:
+    a, b, c, d, e, f = transform[:6]
+    return points @ np.array([[a, d], [b, e]]) + (c, f)
 
 
 def _transformer_from_wgs84(path: Path, crs: CRS) -> Transformer:

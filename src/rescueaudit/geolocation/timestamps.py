@@ -16,6 +16,7 @@ _SECONDS = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
 _YEAR_FIRST = re.compile(r"^(\d{4})[-:/.](\d\d?)[-:/.](\d\d?)")
 _DOTTED = re.compile(r"^(\d\d?)\.(\d\d?)\.(\d{4})")
 _EPOCH = datetime(1970, 1, 1)
+_SERIAL_DAYS = (36526, 73051)  # the years 2000 to 2099
 _FIX = "Write it like 2026-05-03 14:07:09, or as seconds."
 
 
@@ -26,6 +27,10 @@ def read_times(rows: Sequence[Row]) -> tuple[Floats, list[str]]:
         return np.full(len(rows), np.nan), texts
     if _SECONDS.fullmatch(texts[0]):
         seconds = [row.number("time") for row in rows]
+        if _SERIAL_DAYS[0] < min(seconds) < max(seconds) < min(min(seconds) + 0.5, _SERIAL_DAYS[1]):
+            raise rows[0].error(
+                f"`time` is {texts[0]}, which looks like a spreadsheet's count of days. {_FIX}"
+            )
         return np.array(seconds), list(map(str, seconds))
     moments = [_read_moment(row, text) for row, text in zip(rows, texts, strict=True)]
     for row, moment in zip(rows, moments, strict=True):
@@ -39,7 +44,7 @@ def read_times(rows: Sequence[Row]) -> tuple[Floats, list[str]]:
 
 def _read_moment(row: Row, text: str) -> datetime:
     ordered = _YEAR_FIRST.sub(r"\1-\2-\3", _DOTTED.sub(r"\3-\2-\1", text))
-    day_first = [False] if _YEAR_FIRST.match(ordered) else [False, True]
+    day_first = [False] if ordered[:4].isdigit() else [False, True]
     readings = set()
     if ":" in text or "T" in text:  # a date alone cannot order frames
         with suppress(ValueError, OverflowError):

@@ -58,7 +58,7 @@ def intersections_map(results: LocalizationResults) -> Figure:
 
 
 def error_distributions(results: LocalizationResults) -> Figure:
-    errors_m = [numbers(results.estimates_of(setting), "error_m")[0] for setting in _SETTINGS]
+    errors_m = list(_errors_m(results))
     figure = Figure(figsize=(7.2, 3.3))
     cumulative, boxes = figure.subplots(1, 2)
     for i, (setting, errors, line) in enumerate(
@@ -77,10 +77,16 @@ def error_distributions(results: LocalizationResults) -> Figure:
     return figure
 
 
+def _errors_m(results: LocalizationResults) -> Floats:
+    """(settings, sequences)"""
+    return np.vstack([numbers(results.estimates_of(setting), "error_m") for setting in _SETTINGS])
+
+
 def _typical_sequence(results: LocalizationResults) -> tuple[int, list[Row]]:
-    """The index of the sequence with GCR-HRCO's median error, and its target's rays in that flight."""
+    """The index of the sequence nearest to the settings' median errors, and its target's rays."""
     estimates = results.estimates_of(_FULL)
-    index = int(np.argsort(numbers(estimates, "error_m")[0], kind="stable")[len(estimates) // 2])
+    errors_m = _errors_m(results)
+    index = int(np.abs(errors_m - np.median(errors_m, axis=1, keepdims=True)).sum(axis=0).argmin())
     return index, [
         ray for ray in results.rays if all(ray[k] == estimates[index][k] for k in ("flight", "target"))
     ]
@@ -94,8 +100,8 @@ def _draw_rays(axes: Axes, rays: list[Row]) -> None:
 def _draw_estimate(axes: Axes, estimate: Row, name: str, marker: str, shade: str) -> None:
     """Hollow, so that estimates that coincide stay visible."""
     label = f"{name} ({estimate.number('error_m'):.2f} m)"
-    style = {"facecolors": "none", "edgecolors": shade, "linewidths": 1.8, "zorder": 5}
-    axes.scatter(*numbers([estimate], *_OFFSET), s=70, marker=marker, label=label, **style)
+    east, north = numbers([estimate], *_OFFSET)
+    axes.plot(east, north, marker, color=shade, fillstyle="none", ms=8, mew=1.8, label=label, zorder=5)
 
 
 def _finish_map(axes: Axes, title: str, shown: Floats) -> None:
@@ -112,7 +118,7 @@ def _finish_maps(figure: Figure, estimate: Row) -> None:
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, fontsize=7, columnspacing=1)
     name = ", ".join(dict.fromkeys(filter(None, [estimate["flight"], estimate["target"]])))
     figure.suptitle(
-        f"{name}, sequence {estimate['sequence']}: the case with GCR-HRCO's median error", fontsize=9
+        f"{name}, sequence {estimate['sequence']}: the case nearest to the median errors", fontsize=9
     )
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
-from rasterio.transform import from_origin
 from scipy.ndimage import gaussian_filter
 
 from rescueaudit.atomic import atomic_path
@@ -28,7 +27,7 @@ def survey_error(random: np.random.Generator, deviation_m: float) -> Floats:
 
 def write_dem(path: Path, heights_m: Floats) -> None:
     half_deg = CELLS * CELL_DEG / 2
-    transform = from_origin(CENTRE_DEG[1] - half_deg, CENTRE_DEG[0] + half_deg, CELL_DEG, CELL_DEG)
+    transform = rasterio.Affine(CELL_DEG, 0, CENTRE_DEG[1] - half_deg, 0, -CELL_DEG, CENTRE_DEG[0] + half_deg)
     grid = {"width": CELLS, "height": CELLS, "crs": "EPSG:4326", "transform": transform}
     with (
         atomic_path(path) as temporary,

@@ -1,0 +1,70 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from rescueaudit.errors import InputError
+from rescueaudit.geolocation.experiment import compare_methods
+from rescueaudit.reporting.figure import write_figure
+from rescueaudit.reporting.localization_figures import FIGURES
+from rescueaudit.reporting.localization_results import LocalizationResults, numbers
+from rescueaudit.reporting.localization_tables import TABLES
+from rescueaudit.settings.locate import EstimatorSettings, FlightSettings
+from rescueaudit.simulation.flights import simulate_flights
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    """Results whose inputs are gone."""
+    inputs, out = tmp_path_factory.mktemp("flights"), tmp_path_factory.mktemp("results")
+    simulate_flights(FlightSettings(flights=3), inputs)
+    files = (inputs / name for name in ("frames.csv", "dem.tif", "detections.csv", "truth.csv"))
+    compare_methods(*files, EstimatorSettings(), out)
+    shutil.rmtree(inputs)
+    return LocalizationResults.read(out, simulated=True)
+
+
+def test_every_table_says_whether_it_is_simulated(results):
+    for table in TABLES.values():
+        assert table(results).provenance.startswith("Simulated, not real flights: 3 flights, 3 targets")
+        assert table(replace(results, simulated=False)).provenance.startswith("Measured")
+
+
+def test_table_2_describes_the_flights(results):
+    values = {name: value for _, name, value in TABLES["gcr-table-2"](results).rows}
+    assert values["Temporal sequences"] == str(len(results.estimates_of("mean")))
+    assert values["Evaluated frames"] == str(len(results.rays))
+    assert (values["Valid-ray rate"], values["DEM sampling interval"]) == ("100.0%", "1 arc-second")
+
+
+def test_tables_8_and_9_agree_with_the_estimates_and_each_other(results):
+    ablation, comparison = TABLES["gcr-table-8"](results).rows, TABLES["gcr-table-9"](results).rows
+    assert (len(ablation), len(comparison)) == (8, 7)
+    assert ablation[5][:4] == ["G1R0H1", "yes", "no", "yes"]
+    assert (ablation[0][4:], ablation[-1][4:]) == (comparison[1][1:], comparison[-1][1:])
+    for row in ablation:
+        assert float(row[4]) == pytest.approx(
+            numbers(results.estimates_of(row[0]), "error_m").mean(), abs=1e-3
+        )
+
+
+def test_a_plotted_estimate_is_as_far_from_the_truth_as_its_label_says(results):
+    lines = FIGURES["gcr-figure-11"](results).axes[1].lines
+    assert len(lines) == 4
+    for line in lines:
+        assert line.get_label().endswith(f"({np.hypot(*line.get_xydata()[0]):.2f} m)")
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_figures_are_drawn_even_from_one_ray(results, tmp_path, name):
+    first = [row for row in results.estimates if (row["flight"], row["sequence"]) == ("flight01", "1")]
+    single = replace(results, rays=results.rays[:1], estimates=first)
+    write_figure(lambda: FIGURES[name](single), single.provenance, tmp_path / name)
+    assert (tmp_path / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_results_of_a_newer_release_are_refused(tmp_path):
+    (tmp_path / "summary.json").write_text('{"format_version": 99}')
+    with pytest.raises(InputError, match="Upgrade"):
+        LocalizationResults.read(tmp_path, simulated=False)
