@@ -39,7 +39,7 @@ def read_names(rows: Sequence[Row], column: str, *, optional: bool = False) -> l
 
 def read_labels(rows: Sequence[Row], column: str) -> list[str]:
     """An optional column whose equal names group rows, so that two spellings of one name are refused."""
-    names = read_names(rows, column, optional=True)
+    names = [unicodedata.normalize("NFC", name) for name in read_names(rows, column, optional=True)]
     spellings: dict[str, str] = {}
     for row, name in zip(rows, names, strict=True):
         if (first := spellings.setdefault(_fold(name), name)) != name:

@@ -89,7 +89,7 @@ class Terrain:
         x, y = np.atleast_1d(*self._from_wgs84.transform(longitude, latitude))
         with np.errstate(invalid="ignore"):  # a point outside the projection is infinite
             if self._full_turn:
-                middle = (self._raster.bounds.left + self._raster.bounds.right) / 2
+                middle, _ = _apply(self._raster.transform, self._size / 2)
                 x = x - np.round((x - middle) / self._full_turn) * self._full_turn
             return _apply(~self._raster.transform, np.column_stack([x, y]))
 
