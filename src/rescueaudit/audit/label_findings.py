@@ -52,9 +52,7 @@ def missing_classes(classes: Sequence[str], held: np.ndarray, whose: str) -> lis
     for name, boxes in zip(classes, held[:, len(MEASURES) :].T, strict=True):
         lacking = [SPLITS[split] for split in np.flatnonzero((boxes == 0) & (held[:, 0] > 0))]
         if lacking and boxes.any():
-            message = (
-                f"In {whose}, the class {name} has {boxes.sum()} boxes, and none in {' or '.join(lacking)}."
-            )
+            message = f"In {whose}, {name} has no box in {' or '.join(lacking)} ({boxes.sum()} in all)."
             findings.append(Finding("", "warning", "class-missing", message))
     return findings
 

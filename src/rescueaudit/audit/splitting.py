@@ -43,11 +43,14 @@ def split_dataset(
             f"`split.use_existing` is set, but {dataset.root} has no split of its own. Unset it."
         )
     fixed, border = np.full(len(images), NOWHERE), dict[int, str]()
+    priority = survey.own * settings.use_existing
     if kept:
         fixed, border = kept.recall(images, [survey.fingerprints[image].sha256 for image in images])
+        known = {image for image, _, _ in kept.places}
+        priority = np.array([image in known for image in images])
     faulty = {f.image for f in (*dataset.findings, *survey.findings) if f.severity == "error"}
     usable = np.array([image not in faulty for image in images])
-    twins = _twins(dataset, survey, usable, survey.own * settings.use_existing)
+    twins = _twins(dataset, survey, usable, priority)
     duplicate = twins != np.arange(len(images))
     usable &= ~duplicate
     border = {image: code for image, code in border.items() if usable[image]}

@@ -10,7 +10,7 @@ from typing import Any
 from rescueaudit.datasets.boxes import Labels, LabelSet
 from rescueaudit.datasets.dataset import Box, Finding
 from rescueaudit.datasets.layout import folders, split_among, stem
-from rescueaudit.datasets.names import ImageNames
+from rescueaudit.datasets.names import ImageNames, shared_folders
 from rescueaudit.errors import InputError
 from rescueaudit.textfiles import read_json
 
@@ -109,23 +109,34 @@ def read_coco(root: Path, contents: Mapping[str, Any], names: ImageNames) -> Lab
                     Finding(file, "warning", "orphan-label", f"{file}, {place}: {problem}")
                 )
         split = split_among([*re.split(r"[_.\s-]+", stem(file)), *folders(file)])
-        for record in content["images"]:
-            if image := _find_image(record["file_name"], file, split, names, result.findings):
+        for record, image in _match_images(content["images"], file, split, names):
+            if image:
                 _add(result, image, by_id[record["id"]], split)
+            else:
+                message = f"{file} lists it, and the dataset has no such image."
+                result.findings.append(Finding(record["file_name"], "warning", "orphan-label", message))
     return result
 
 
-def _find_image(
-    name: str, file: str, split: str | None, names: ImageNames, findings: list[Finding]
-) -> str | None:
-    found = names.candidates(name, dirname(file))
-    if len(found) > 1:
-        found = [image for image in found if split and split_among(folders(image)) == split] or found
-    if len(found) > 1:
-        raise InputError(f"{file} lists {name}, which may be {found[0]} or {found[1]}. Give its path there.")
-    if not found:
-        findings.append(Finding(name, "warning", "orphan-label", f"{file} lists it, and it is not there."))
-    return found[0] if found else None
+def _match_images(
+    records: list[Record], file: str, split: str | None, names: ImageNames
+) -> list[tuple[Record, str | None]]:
+    """Each record with its image. Where several could mean one image, the closest path has it."""
+    matches = []
+    closest: dict[str | None, int] = {}
+    for record in records:
+        name = record["file_name"]
+        found = names.candidates(name, dirname(file))
+        if len(found) > 1:
+            found = [image for image in found if split and split_among(folders(image)) == split] or found
+        if len(found) > 1:
+            raise InputError(
+                f"{file} lists {name}, which may be {found[0]} or {found[1]}. Give its path there."
+            )
+        image, closeness = (found[0], shared_folders(name, found[0])) if found else (None, 0)
+        closest[image] = max(closeness, closest.get(image, 0))
+        matches.append((record, image, closeness))
+    return [(record, image if closeness == closest[image] else None) for record, image, closeness in matches]
 
 
 def _add(result: LabelSet, image: str, labels: Labels, split: str | None) -> None:

@@ -49,9 +49,7 @@ def read_labels(
     best = max(covered, key=covered.__getitem__, default=None)
 
     if settings.format in ("auto", "coco") and (best is None or 2 * covered[best] <= len(stems)):
-        parsed = {
-            f: read_json(root / f) for f in label_files if suffix(f) == ".json" and stem(f) not in stems
-        }
+        parsed = {f: read_json(root / f) for f in _json_files(label_files, stems)}
         coco = {f: content for f, content in parsed.items() if is_coco(content) or len(label_files) == 1}
         if coco:
             result = read_coco(root, coco, ImageNames(images))
@@ -68,6 +66,12 @@ def read_labels(
         result = read_yolo(root, companions, names, keypoints=bool(description and description.keypoints))
     result.findings += _stray_files(candidates[best], companions)
     return result
+
+
+def _json_files(files: Sequence[str], stems: set[str]) -> list[str]:
+    """Those that may be COCO boxes: none named after an image, nor captions beside `instances_*` files."""
+    found = [file for file in files if suffix(file) == ".json" and stem(file) not in stems]
+    return [file for file in found if stem(file).startswith("instances_")] or found
 
 
 def _is_about_dataset(file: str) -> bool:

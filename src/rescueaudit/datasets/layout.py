@@ -45,6 +45,11 @@ def split_among(names: Iterable[str]) -> str | None:
     return next(filter(None, map(split_named, names)), None)
 
 
+def in_different_splits(a: str, b: str) -> bool:
+    """Whether two files lie under folders that name different splits."""
+    return len({split_among(folders(a)), split_among(folders(b))} - {None}) > 1
+
+
 def find_companions(images: Sequence[str], files: Sequence[str], setting: str) -> dict[str, str]:
     """For each image that has one, the label or infrared file with its stem.
 
@@ -68,7 +73,7 @@ def find_companions(images: Sequence[str], files: Sequence[str], setting: str) -
         for image in namesakes.get(name, ()):
             if image not in options:
                 own = [file for file in found if _nearest(file, namesakes[name]) == [image]]
-                if own:
+                if own := [file for file in own if not in_different_splits(file, image)]:
                     options[image] = own
 
     companions = {}

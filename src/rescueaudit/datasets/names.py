@@ -1,10 +1,11 @@
 """Finding the image that a list file, a COCO file or a person means by a name."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from posixpath import basename, normpath, splitext
 
-from rescueaudit.datasets.layout import stem
+from rescueaudit.datasets.layout import in_different_splits, stem
 from rescueaudit.errors import InputError
 
 
@@ -24,8 +25,8 @@ class ImageNames:
         for path in (normpath(f"{folder or '.'}/{name}"), name):
             if path in self._paths:
                 return [path]
-        found = self._by_name.get(basename(name), [])
-        agreement = [_shared_folders(name, image) for image in found]
+        found = [i for i in self._by_name.get(basename(name), ()) if not in_different_splits(name, i)]
+        agreement = [shared_folders(name, image) for image in found]
         most = max(agreement, default=0)
         return [image for image, count in zip(found, agreement, strict=True) if count == most]
 
@@ -44,10 +45,10 @@ class ImageNames:
         return found[0]
 
 
-def _shared_folders(a: str, b: str) -> int:
+def shared_folders(a: str, b: str) -> int:
     """How many folders two paths have in common, counted from the file upward."""
     count = 0
-    for first, second in zip(a.split("/")[-2::-1], b.split("/")[-2::-1], strict=False):
+    for first, second in zip(*(re.split(r"[/\\]", path)[-2::-1] for path in (a, b)), strict=False):
         if first != second:
             break
         count += 1

@@ -82,7 +82,10 @@ def _images_among(files: Sequence[str], root: Path) -> list[str]:
 def _description(path: Path, files: Sequence[str]) -> DataYaml | None:
     """The data.yaml that was named, or else the one at the top of the dataset's folder."""
     if path.is_file():
-        return read_data_yaml(path) if suffix(path.name) in YAML_SUFFIXES else None
+        named = read_data_yaml(path) if suffix(path.name) in YAML_SUFFIXES else None
+        if named and named.missing and not named.sources:
+            raise InputError(f"{path} has `{named.missing[0]}`, which does not exist. Correct it, or `path`.")
+        return named
     names = [file for file in files if "/" not in file and suffix(file) in YAML_SUFFIXES]
     names = ["data.yaml"] if "data.yaml" in names else names
     found = [description for name in names if (description := read_data_yaml(path / name, root=path))]
@@ -127,8 +130,6 @@ def _complete(
 
 def _unused(images: set[str]) -> list[Finding]:
     return [
-        Finding(
-            "", "info", "unused-images", f"{count} images in {folder or '.'}/ are not part of the dataset."
-        )
+        Finding("", "info", "unused-images", f"{folder or '.'}/ holds {count} that the dataset does not use.")
         for folder, count in sorted(Counter(map(dirname, images)).items())
     ]
