@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from rescueaudit.datasets.dataset import SPLITS, Dataset, Finding, Sample
 
 _SAME_BOX_IOU = 0.5
 _COPY_COVERAGE = 0.9  # A copy shows this much shared scene. Frames that overlap less may differ by right.
+_MARGIN = 0.05  # Of the image's side. An object this near the shared region's edge may be out of view.
 _WHOLE: Polygon = ((0, 0), (1, 0), (1, 1), (0, 1))
 
 
@@ -26,20 +28,12 @@ def disagreeing_copies(dataset: Dataset, links: Sequence[Link]) -> list[Finding]
             continue
         if max(abs(_area(region)) for region in regions) < _COPY_COVERAGE:
             continue
-        sides = list(zip((samples[link.a], samples[link.b]), regions, strict=True))
-        for (sample, region), (copy, copy_region) in (sides, sides[::-1]):
-            if sample.image in findings:
-                continue
-            if link.kind == "exact":
-                found = same_class_iou(copy.boxes, sample.boxes).max(axis=1, initial=0) >= _SAME_BOX_IOU
-                lacking = Counter(
-                    box.class_index for box, ok in zip(copy.boxes, found, strict=True) if not ok
-                )
-            else:
-                lacking = _classes_in(copy, copy_region, wholly=True) - _classes_in(
-                    sample, region, wholly=False
-                )
-            if lacking:
+        if link.a in findings and link.b in findings:
+            continue
+        a, b = samples[link.a], samples[link.b]
+        lacks = _unmatched(a, b) if link.kind == "exact" else _outnumbered(a, b, regions)
+        for sample, copy, lacking in zip((a, b), (b, a), lacks, strict=True):
+            if lacking and sample.image not in findings:
                 boxes = ", ".join(f"{n} {dataset.classes[index]}" for index, n in sorted(lacking.items()))
                 message = f"Its copy {copy.image} has boxes that it lacks ({boxes}). Compare their labels."
                 findings[sample.image] = Finding(sample.image, "warning", "labels-disagree", message)
@@ -57,25 +51,38 @@ def missing_classes(classes: Sequence[str], held: np.ndarray, whose: str) -> lis
     return findings
 
 
-def _edges(polygon: Polygon) -> list[tuple[tuple[float, float], tuple[float, float]]]:
-    return list(zip(polygon, (*polygon[1:], *polygon[:1]), strict=True))
+def _unmatched(a: Sample, b: Sample) -> tuple[Counter[int], Counter[int]]:
+    """The classes of the boxes that `a` lacks, and that `b` lacks, where both are one picture."""
+    agree = same_class_iou(a.boxes, b.boxes) >= _SAME_BOX_IOU
+    return (
+        Counter(b.boxes[i].class_index for i in np.flatnonzero(~agree.any(axis=0))),
+        Counter(a.boxes[i].class_index for i in np.flatnonzero(~agree.any(axis=1))),
+    )
+
+
+def _outnumbered(a: Sample, b: Sample, regions: tuple[Polygon, Polygon]) -> tuple[Counter[int], Counter[int]]:
+    """The same by counts within the shared regions, since a copy may be mirrored or turned."""
+    (within_a, near_a), (within_b, near_b) = map(_classes_in, (a, b), regions)
+    return within_b - near_a, within_a - near_b
 
 
 def _area(polygon: Polygon) -> float:
     """Signed by the direction of travel."""
-    return sum(x1 * y2 - x2 * y1 for (x1, y1), (x2, y2) in _edges(polygon)) / 2
+    return sum(x1 * y2 - x2 * y1 for (x1, y1), (x2, y2) in pairwise((*polygon, *polygon[:1]))) / 2
 
 
-def _classes_in(sample: Sample, region: Polygon, *, wholly: bool) -> Counter[int]:
-    """The classes of the boxes that lie `wholly` within a convex region, or else may touch it."""
-    sign, edges = _area(region), _edges(region)
-    test = all if wholly else any
-    classes: Counter[int] = Counter()
-    for box in sample.boxes:
-        xs = (box.x / sample.width, (box.x + box.width) / sample.width)
-        ys = (box.y / sample.height, (box.y + box.height) / sample.height)
-        classes[box.class_index] += all(
-            test(sign * ((x2 - x1) * (y - y1) - (y2 - y1) * (x - x1)) >= -1e-6 for x in xs for y in ys)
-            for (x1, y1), (x2, y2) in edges
-        )
-    return classes
+def _classes_in(sample: Sample, region: Polygon) -> tuple[Counter[int], Counter[int]]:
+    """The classes of the boxes that lie well within a convex region, and of those in or near it."""
+    if not sample.boxes:
+        return Counter(), Counter()
+    boxes = np.array(sample.boxes, float)
+    corners = (boxes[:, None, 1:3] + boxes[:, None, 3:5] * _WHOLE) / (sample.width, sample.height)
+    starts = np.array(region)
+    sides = np.array((*region[1:], *region[:1])) - starts
+    inward = sides[:, ::-1] * (-1, 1) * np.sign(_area(region))
+    depths = corners @ inward.T - (starts * inward).sum(axis=1)  # (boxes, corners, sides), times each length
+    margins = _MARGIN * np.hypot(*sides.T)
+    within = (depths >= margins).all(axis=(1, 2))
+    near = (depths >= -margins).any(axis=1).all(axis=1)
+    classes = boxes[:, 0].astype(int)
+    return Counter(classes[within].tolist()), Counter(classes[near].tolist())
