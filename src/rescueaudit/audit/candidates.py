@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rescueaudit.audit.features import POINT
+from rescueaudit.audit.features import MIRRORED, POINT
 from rescueaudit.audit.workers import Progress, map_in_order
 
 _INDEXED_POINTS = 24_000_000  # In all; beyond that, each image gives only its best.
@@ -18,7 +18,7 @@ _KEY_BITS = 32
 _STABLE_BITS = 48  # The lowest frequencies, which an edit is least likely to flip.
 _WINDOW = 4
 _MAX_DISTANCE = 28
-_MIN_VOTES = 4
+_MIN_VOTES = 3
 _CHUNK = 1 << 16
 _SORTS_AT_ONCE = 2  # Each takes 8 bytes for each point.
 _VOTES_AT_ONCE = 1 << 21
@@ -103,11 +103,11 @@ def _count_votes(matches: np.ndarray, points: np.ndarray, owners: np.ndarray, im
     sizes = np.diff(np.flatnonzero(_run_starts(pair[order])), append=len(pair))
     order = order[np.repeat(sizes >= _MIN_VOTES, sizes)]
     pair = pair[order]
-    mirrored, turn, zoom = relative_pose(points.take(first[order]), points.take(second[order]))
+    flips, turn, zoom = relative_pose(points.take(first[order]), points.take(second[order]))
     # Each match votes for the two nearest bins of turn and of zoom, so that no edge divides a cluster.
     bins = np.concatenate(
         [
-            pair << 12 | mirrored << 11 | (turn * _ANGLE_BINS // 256 + a) % _ANGLE_BINS << 6 | level
+            pair << 12 | flips << 10 | (turn * _ANGLE_BINS // 256 + a) % _ANGLE_BINS << 6 | level
             for a in (0, 1)
             for level in (zoom // _LEVEL_BIN + 31, zoom // _LEVEL_BIN + 32)
         ]
@@ -123,10 +123,10 @@ def _count_votes(matches: np.ndarray, points: np.ndarray, owners: np.ndarray, im
 
 
 def relative_pose(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For matched points: 1 if mirrored, the turn in 256ths, and the zoom in pyramid levels."""
-    mirrored = a["mirrored"] ^ b["mirrored"]
-    turn = np.where(mirrored, b["angle"] + a["angle"], b["angle"] - a["angle"])
-    return mirrored.astype(np.int64), turn.astype(np.int64), b["level"].astype(np.int64) - a["level"]
+    """For matched points: the flips between them, the turn in 256ths, and the zoom in pyramid levels."""
+    flips = a["flips"] ^ b["flips"]
+    turn = np.where(flips & MIRRORED, b["angle"] + a["angle"], b["angle"] - a["angle"])
+    return flips.astype(np.int64), turn.astype(np.int64), b["level"].astype(np.int64) - a["level"]
 
 
 def _run_starts(ordered: np.ndarray) -> np.ndarray:

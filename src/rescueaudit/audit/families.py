@@ -28,8 +28,11 @@ _SPLIT_FOLDER = re.compile(
 _ROBOFLOW = re.compile(r"(.+?)(?:_(?:jpe?g|png|bmp|webp|tiff?))?\.rf\.[0-9a-z]+", re.IGNORECASE)
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]+)([^0-9]*)", re.DOTALL)
 
-_MIN_RESEMBLANCE = 0.5  # Unrelated photographs seldom reach this.
-_RANDOM_PAIRS = 2000
+_USUAL_CHANCE = 0.3  # Assumed for a family too small to measure it in.
+_MARGIN = 0.2
+_SAME_VIEW = 0.9  # Always enough: a fixed camera's distant frames are as alike as its neighbours.
+_RANDOM_PAIRS = 1000
+_DISTANT = 25  # Frames apart, for a random pair; closer ones may well overlap.
 _RANDOM_QUANTILE = 0.95
 _MIN_ALIKE_SHARE = 0.25  # Of a family's neighbours: five times what chance gives.
 
@@ -55,15 +58,16 @@ def sequence_links(fingerprints: Fingerprints, settings: AuditSettings) -> tuple
         return [], []
     links, findings = list(_export_links(fingerprints)), []
     for pattern, frames in find_families(fingerprints).items():
-        pairs = _pairs_within(frames, settings.frame_gap)
-        if len(pairs) and settings.families == "checked":
-            pairs, reason = _alike_pairs(frames, pairs, fingerprints)
-            if reason:
-                message = (
-                    f"The {len(frames)} files named {pattern} are not linked as a sequence: {reason}. "
-                    "Set `audit.families: always` to link them all the same."
-                )
-                findings.append(Finding(frames[0].image, "info", "family-dropped", message))
+        if settings.families == "always":
+            pairs, reason = _pairs_within(frames, settings.frame_gap), None
+        else:
+            pairs, reason = _alike_pairs(frames, settings.frame_gap, fingerprints)
+        if reason:
+            message = (
+                f"The {len(frames)} files named {pattern} are not linked as a sequence: {reason}. "
+                "Set `audit.families: always` to link them all the same."
+            )
+            findings.append(Finding(frames[0].image, "info", "family-dropped", message))
         for i, j in pairs.tolist():
             a, b = sorted((frames[i].image, frames[j].image))
             links.append(Link(a, b, "sequence", f"frame gap {frames[j].number - frames[i].number}"))
@@ -100,42 +104,51 @@ def _pairs_within(frames: list[Frame], gap: int) -> np.ndarray:
     return np.concatenate(pairs)
 
 
-def _alike_pairs(
-    frames: list[Frame], pairs: np.ndarray, fingerprints: Fingerprints
-) -> tuple[np.ndarray, str | None]:
-    """The `pairs` that look alike and have no change of scene between them, or why there are none.
+def _alike_pairs(frames: list[Frame], gap: int, fingerprints: Fingerprints) -> tuple[np.ndarray, str | None]:
+    """The pairs within `gap` that look alike, as do all frames between them; or why there are none.
 
     The bar comes from the family alone, so that adding other images cannot move it.
     """
+    pairs = _pairs_within(frames, gap)
+    if not len(pairs):
+        return pairs, None
+    lags = pairs[:, 1] - pairs[:, 0]
     looks = np.array([_look(fingerprints.thumbnail(frame.image)) for frame in frames])
-    random = np.sort(np.random.default_rng(0).integers(len(frames), size=(_RANDOM_PAIRS, 2)))
-    distant = random[random[:, 1] - random[:, 0] > np.diff(pairs).max()]
-    bar = _MIN_RESEMBLANCE
-    if len(distant):
-        bar = max(bar, float(np.quantile(_resemblance(looks, distant), _RANDOM_QUANTILE)))
-    neighbours = pairs[pairs[:, 1] - pairs[:, 0] == 1]
-    alike = neighbours[_resemblance(looks, neighbours) > bar]
-    if len(alike) < _MIN_ALIKE_SHARE * len(neighbours):
-        return pairs[:0], f"{len(alike)} of {len(neighbours)} neighbours look more alike than random pairs"
-    starts_scene = np.ones(len(frames), bool)
-    starts_scene[alike[:, 1]] = False
-    scene = np.cumsum(starts_scene)
-    pairs = pairs[scene[pairs[:, 0]] == scene[pairs[:, 1]]]
-    return pairs[_resemblance(looks, pairs) > bar], None
+    bar = _bar(looks)
+    alike, reach = [], np.zeros(len(frames), int)
+    for lag in range(1, lags.max() + 1):
+        tried = pairs[lags == lag]
+        tried = tried[np.minimum(reach[tried[:, 0]], reach[tried[:, 0] + 1]) >= lag - 1]
+        alike.append(tried[_resemblance(looks, tried) > bar])
+        reach[alike[-1][:, 0]] = lag
+        if lag == 1 and len(alike[0]) < _MIN_ALIKE_SHARE * len(tried):
+            return pairs[:0], f"{len(alike[0])} of {len(tried)} neighbours look more alike than random pairs"
+        if not len(alike[-1]):
+            break
+    return np.concatenate(alike), None
+
+
+def _bar(looks: np.ndarray) -> float:
+    """The resemblance that is clearly more than distant frames have, through an overlay, say."""
+    draws = min(_RANDOM_PAIRS, 4 * len(looks))
+    random = np.sort(np.random.default_rng(0).integers(len(looks), size=(draws, 2)))
+    distant = random[random[:, 1] - random[:, 0] >= np.clip(len(looks) // 2, 2, _DISTANT)]
+    chance = np.quantile(_resemblance(looks, distant), _RANDOM_QUANTILE) if len(distant) else _USUAL_CHANCE
+    return min(float(chance + _MARGIN * (1 - chance)), _SAME_VIEW)
 
 
 def _look(thumbnail: np.ndarray) -> np.ndarray:
-    """A unit vector of coarse shapes, without the broad shading that unrelated images share."""
-    if is_blank(thumbnail):
-        return np.zeros(thumbnail.size // 4, np.float32)
-    small = cv2.resize(thumbnail.astype(np.float32), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    shapes = (small - cv2.blur(small, (5, 5), borderType=cv2.BORDER_REPLICATE)).ravel()
-    shapes = np.sign(shapes) * np.sqrt(np.abs(shapes))  # A bright caption must not outweigh the scene.
-    shapes -= shapes.mean()
-    return shapes / max(float(np.linalg.norm(shapes)), 1e-6)
+    """The spectrum of a thumbnail's shapes, without the broad shading that unrelated images share."""
+    values = thumbnail.astype(np.float32)
+    shapes = (values - cv2.blur(values, (5, 5), borderType=cv2.BORDER_REPLICATE)) * (not is_blank(thumbnail))
+    shapes = np.cbrt(shapes)  # A bright caption must not outweigh the scene.
+    shapes -= shapes.mean(axis=0)  # Nor must a horizon or a border, which match at any shift along them.
+    shapes -= shapes.mean(axis=1, keepdims=True)
+    return np.fft.rfft2(shapes / max(float(np.linalg.norm(shapes)), 1e-3))
 
 
 def _resemblance(looks: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """The correlation of each pair's looks."""
-    chunks = np.array_split(pairs, len(pairs) // 10_000 + 1)
-    return np.concatenate([np.einsum("ij,ij->i", looks[c[:, 0]], looks[c[:, 1]]) for c in chunks])
+    """The correlation of each pair's shapes at the shift that suits them best, as the camera may move."""
+    chunks = np.array_split(pairs, len(pairs) // 256 + 1)
+    products = (looks[chunk[:, 0]] * looks[chunk[:, 1]].conj() for chunk in chunks)
+    return np.concatenate([np.fft.irfft2(product).max(axis=(1, 2)) for product in products])

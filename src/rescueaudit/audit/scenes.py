@@ -18,7 +18,8 @@ from rescueaudit.audit.workers import Progress, map_in_order
 
 Pair = tuple[str, str]
 
-_BATCH = 128  # Fixed, so that what gets skipped does not depend on the number of threads.
+_ROWS_AT_ONCE = 4096
+_BATCH = 64  # Fixed, so that what gets skipped does not depend on the number of threads.
 _MAX_FAILURES = 8  # An image's candidates come best first; after this many false ones it gives up.
 
 
@@ -47,21 +48,29 @@ class SceneMatcher:
         candidates = self._candidates(images)
         search = _Search(splits, known)
 
-        def wanted() -> Iterator[Pair]:
-            for start in range(0, len(candidates), 4096):
-                self._progress("Checking pairs", start, len(candidates))
-                for i, j, _ in candidates[start : start + 4096].tolist():
-                    pair = images[i], images[j]
-                    if pair not in known and pair not in different and search.wants(*pair):
-                        yield pair
+        settled = {*known, *different}
 
-        links, pairs = [], wanted()
-        while batch := list(islice(pairs, _BATCH)):
-            for (a, b), verdict in zip(batch, self._verdicts("match", self._match, batch), strict=True):
-                search.record(a, b, verdict is not None)
-                if verdict is not None:
-                    links.append(_link(a, b, Match(*verdict)))
-        self._progress("Checking pairs", len(candidates), len(candidates))
+        def wanted(step: str, wants: Callable[[str, str], bool]) -> Iterator[Pair]:
+            for start in range(0, len(candidates), _ROWS_AT_ONCE):
+                self._progress(step, start, len(candidates))
+                for i, j, _ in candidates[start : start + _ROWS_AT_ONCE].tolist():
+                    if (images[i], images[j]) not in settled and wants(images[i], images[j]):
+                        yield images[i], images[j]
+            self._progress(step, len(candidates), len(candidates))
+
+        links = []
+        # Groups are joined first: only then is it known which are small enough to list in full.
+        for step, wants in (
+            ("Joining scenes", search.may_join),
+            ("Listing overlaps", search.is_worth_listing),
+        ):
+            pairs = wanted(step, wants)
+            while batch := list(islice(pairs, _BATCH)):
+                settled.update(batch)
+                for (a, b), verdict in zip(batch, self._verdicts("match", self._match, batch), strict=True):
+                    search.record(a, b, verdict is not None)
+                    if verdict is not None:
+                        links.append(_link(a, b, Match(*verdict)))
         return links
 
     def _match(self, pair: Pair) -> Match | None:
@@ -103,16 +112,23 @@ class _Search:
         for a, b in known:
             self.record(a, b, True)
 
-    def wants(self, a: str, b: str) -> bool:
-        group = self._groups.get(a, ())
-        if group is self._groups.get(b):
-            if len(group) <= LARGE_GROUP:
-                return True
-        elif min(self._failures[a, None], self._failures[b, None]) < _MAX_FAILURES:
-            return True
-        return any(
-            goal not in self._matched and self._failures[goal] < _MAX_FAILURES for goal in self._goals(a, b)
+    def may_join(self, a: str, b: str) -> bool:
+        """Whether the pair lies in two groups, and one of its images has not given up."""
+        return (
+            not self._joined(a, b) and min(self._failures[a, None], self._failures[b, None]) < _MAX_FAILURES
         )
+
+    def is_worth_listing(self, a: str, b: str) -> bool:
+        """Whether the pair lies in one small group, or could be a held-out image's first leak."""
+        if not self._joined(a, b):
+            return False
+        return len(self._groups[a]) <= LARGE_GROUP or any(
+            goal not in self._matched and self._failures[goal] < 4 * _MAX_FAILURES
+            for goal in self._goals(a, b)
+        )
+
+    def _joined(self, a: str, b: str) -> bool:
+        return self._groups.get(a, ()) is self._groups.get(b)
 
     def record(self, a: str, b: str, linked: bool) -> None:
         if not linked:

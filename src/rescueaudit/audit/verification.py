@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from rescueaudit.audit.candidates import relative_pose
-from rescueaudit.audit.features import PREVIEW_SIDE, Features
+from rescueaudit.audit.features import NEGATED, PREVIEW_SIDE, Features
 from rescueaudit.audit.links import Polygon
 
 _MAX_DISTANCE = 36
@@ -22,11 +22,21 @@ _MAX_TURN_ERROR = 20  # In 256ths of a turn.
 _MAX_ZOOM_ERROR = 2
 _MAPPINGS = 3
 _MAX_AREA_RATIO = 40
-_WINDOW = 9
-_MIN_CONTRAST = 0.8  # Grey levels of fine detail in a window that is not flat.
+_WINDOW = 11
+_CLIP = 0.2  # This and the next two are grey levels of fine detail.
+_FLAT = 0.07
+_NOISE = 0.5
 _MIN_CORRELATION = 0.6
-_MIN_AGREEMENT = 0.5
-_MIN_AREA = 0.12
+_MIN_AGREEMENT = 0.45
+_MIN_AGREEMENT_IN_PLACE = 0.56
+_IN_PLACE = 0.02  # The furthest that a corner moves, as a share of the side.
+_REACH = 2
+_SHIFTS = [
+    (0, 0),
+    *((y * far, x * far) for far in (1, _REACH) for y, x in ((0, 1), (1, 0), (0, -1), (-1, 0))),
+]
+_MIN_AREA = 0.12  # Agreeing detail, as a share of the image that the region fills most.
+_MIN_COVER = 0.25  # The same, as a share of the region.
 _FRAME = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 _TO_PREVIEW = np.array([[PREVIEW_SIDE, 0, -0.5], [0, PREVIEW_SIDE, -0.5], [0, 0, 1]])
 
@@ -55,12 +65,14 @@ def match_images(a: Features, b: Features) -> Match | None:
         if chosen.sum() < _MIN_INLIERS:
             break
         source, target = (points["xy"].astype(np.float32) / 65535 for points in (ours, theirs))
+        negated = (ours["flips"] ^ theirs["flips"])[chosen][0] & NEGATED
+        previews = a.preview, ~b.preview if negated else b.preview
         explained = chosen
         for mapping in _mappings(source[chosen], target[chosen]):
             inliers = np.linalg.norm(_mapped(source, mapping) - target, axis=1) < _TOLERANCE
             if inliers.sum() >= _MIN_INLIERS:
                 explained = inliers
-                if match := _confirmed(a, b, mapping, int(inliers.sum())):
+                if match := _confirmed(*previews, mapping, int(inliers.sum())):
                     return match
         ours, theirs = ours[~explained], theirs[~explained]
     return None
@@ -68,8 +80,7 @@ def match_images(a: Features, b: Features) -> Match | None:
 
 def same_picture(a: Features, b: Features) -> bool:
     """Whether the images' detail agrees as they stand, however little of it there is."""
-    agreeing, detailed = _compare(a.preview, b.preview, np.eye(3))
-    return bool(agreeing >= _MIN_AGREEMENT * detailed)
+    return _pixels_agree(a.preview, b.preview, np.eye(3), area_ratio=1, sparse=True)
 
 
 def _mutual_matches(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,11 +100,11 @@ def _mutual_matches(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _commonest_pose(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The largest set of matches that agree on mirroring, turn and zoom, as a mask."""
-    mirrored, turn, zoom = (values.astype(np.int16) for values in relative_pose(a, b))
+    """The largest set of matches that agree on flips, turn and zoom, as a mask."""
+    flips, turn, zoom = (values.astype(np.int16) for values in relative_pose(a, b))
     proposers = slice(None, None, len(a) // 64 + 1)
     agree = (
-        (mirrored[proposers, None] == mirrored)
+        (flips[proposers, None] == flips)
         & (np.abs((turn[proposers, None] - turn).astype(np.int8).astype(np.int16)) <= _MAX_TURN_ERROR)
         & (np.abs(zoom[proposers, None] - zoom) <= _MAX_ZOOM_ERROR)
     )
@@ -111,7 +122,7 @@ def _mappings(source: np.ndarray, target: np.ndarray) -> Iterator[np.ndarray]:
         yield homography
 
 
-def _confirmed(a: Features, b: Features, mapping: np.ndarray, inliers: int) -> Match | None:
+def _confirmed(a: np.ndarray, b: np.ndarray, mapping: np.ndarray, inliers: int) -> Match | None:
     """The match, if `mapping` from a to b is one that a camera or an edit gives and the pixels bear it out."""
     if not np.isfinite(mapping).all() or (np.column_stack([_FRAME, np.ones(4)]) @ mapping[2]).min() < 0.05:
         return None
@@ -126,23 +137,11 @@ def _confirmed(a: Features, b: Features, mapping: np.ndarray, inliers: int) -> M
     in_b = corners.reshape(-1, 2)
     in_a = _mapped(in_b, inverse)
     shares = cv2.contourArea(in_a), cv2.contourArea(in_b)
+    if min(shares) <= 0 or max(shares) < _MIN_AREA:
+        return None
     # Pixels are compared in the image that holds the region at the lower resolution.
-    if shares[0] <= shares[1]:
-        agreeing, detailed = _compare(a.preview, b.preview, mapping, shares[1] / max(shares[0], 1e-6))
-    else:
-        agreeing, detailed = _compare(b.preview, a.preview, inverse, shares[0] / max(shares[1], 1e-6))
-    area = agreeing * max(shares) / max(min(shares), 1e-6)
-    if DEBUG is not None:
-        DEBUG.append(
-            (
-                inliers,
-                round(agreeing / max(detailed, 1e-6), 2),
-                round(area, 2),
-                round(shares[0], 2),
-                round(shares[1], 2),
-            )
-        )
-    if agreeing < _MIN_AGREEMENT * detailed or area < _MIN_AREA:
+    fixed, moved, warp = (a, b, mapping) if shares[0] <= shares[1] else (b, a, inverse)
+    if not _pixels_agree(fixed, moved, warp, max(shares) / min(shares)):
         return None
     return Match(inliers, signed_area < 0, shares, (_polygon(in_a), _polygon(in_b)))
 
@@ -150,10 +149,16 @@ def _confirmed(a: Features, b: Features, mapping: np.ndarray, inliers: int) -> M
 DEBUG: list | None = None
 
 
-def _compare(
-    fixed: np.ndarray, moved: np.ndarray, mapping: np.ndarray, area_ratio: float = 1
-) -> tuple[float, float]:
-    """The shares of `fixed` where `moved` has the same detail, and where either of them has any."""
+def _pixels_agree(
+    fixed: np.ndarray, moved: np.ndarray, mapping: np.ndarray, area_ratio: float, *, sparse: bool = False
+) -> bool:
+    """Whether most detail in the shared region agrees, and there is enough of it or it may be `sparse`.
+
+    `area_ratio` is how much more of `moved` than of `fixed` the region fills. Images that line up as they
+    stand are held to a higher bar, since overlays line up that way. Others may be slightly out of line
+    in places, as parallax and lens distortion leave them, and may differ where the detail is as faint as
+    sensor noise.
+    """
     warp = _TO_PREVIEW @ mapping @ np.linalg.inv(_TO_PREVIEW)
     size, flags = fixed.shape, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     source = moved.astype(np.float32)
@@ -162,15 +167,43 @@ def _compare(
     warped = cv2.warpPerspective(source, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     shared = cv2.warpPerspective(np.ones_like(moved), warp, size, flags=cv2.WARP_INVERSE_MAP) > 0
     x, y = _detail(fixed.astype(np.float32)), _detail(warped)
-    xx, yy, xy = (cv2.blur(product, (_WINDOW, _WINDOW)) for product in (x * x, y * y, x * y))
-    detailed = shared & (np.maximum(xx, yy) > _MIN_CONTRAST**2)
-    agreeing = detailed & (xy > 0) & (xy * xy > _MIN_CORRELATION**2 * xx * yy)
-    return np.count_nonzero(agreeing) / fixed.size, np.count_nonzero(detailed) / fixed.size
+    contrast = _local_mean(np.maximum(np.abs(x), np.abs(y)))
+    x, y = x.clip(-_CLIP, _CLIP), y.clip(-_CLIP, _CLIP)  # Sharp lettering weighs no more than faint ground.
+    detailed = shared & (contrast > _FLAT)
+    if np.abs(_mapped(_FRAME, mapping) - _FRAME).max() < _IN_PLACE:
+        shifts, bar, telling = _SHIFTS[:1], _MIN_AGREEMENT_IN_PLACE, detailed
+    else:
+        shifts, bar, telling = _SHIFTS, _MIN_AGREEMENT, shared & (contrast > _NOISE)
+    x_floor, y_floor = (_MIN_CORRELATION**0.5 * np.sqrt(np.abs(_local_mean(v * v))) for v in (x, y))
+    y, y_floor = (cv2.copyMakeBorder(v, *[_REACH] * 4, cv2.BORDER_REPLICATE) for v in (y, y_floor))
+    least = 0 if sparse else max(_MIN_AREA / area_ratio * fixed.size, _MIN_COVER * np.count_nonzero(shared))
+    agreeing = np.zeros(size, bool)
+    for down, right in shifts:
+        window = np.s_[_REACH + down :, _REACH + right :]
+        shifted, floor = (v[window][: size[0], : size[1]] for v in (y, y_floor))
+        agreeing |= detailed & (_local_mean(x * shifted) > x_floor * floor)
+        count = np.count_nonzero(agreeing)
+        needed = max(bar * np.count_nonzero(agreeing | telling), least)
+        if not needed / 3 <= count < needed:
+            break
+    if DEBUG is not None:
+        DEBUG.append(
+            (
+                len(shifts) == 1,
+                round(float(count / max(1, np.count_nonzero(agreeing | telling))), 2),
+                round(float(count * area_ratio / fixed.size), 2),
+            )
+        )
+    return bool(count >= needed)
+
+
+def _local_mean(values: np.ndarray) -> np.ndarray:
+    return cv2.blur(values, (_WINDOW, _WINDOW))
 
 
 def _detail(image: np.ndarray) -> np.ndarray:
     """A band of fine detail, free of both shading and pixel noise."""
-    return cv2.GaussianBlur(image, (5, 5), 0.8) - cv2.GaussianBlur(image, (11, 11), 2.2)
+    return cv2.GaussianBlur(image, (3, 3), 0) - cv2.GaussianBlur(image, (7, 7), 0)
 
 
 def _mapped(xy: np.ndarray, mapping: np.ndarray) -> np.ndarray:
