@@ -20,8 +20,9 @@ from rescueaudit.settings.evaluation import EvaluateSettings, LatencySettings, L
 from rescueaudit.settings.locate import LocateSettings
 from rescueaudit.settings.section import Name, Section, UnknownKeyError, did_you_mean
 from rescueaudit.settings.training import ModelEntry, TrainSettings
-from rescueaudit.textfiles import read_text
+from rescueaudit.textfiles import check_format_version, read_json, read_text, write_json
 
+FORMAT_VERSION = 1
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
@@ -69,6 +70,15 @@ class Study(Section):
 
     def model(self, name: str) -> ModelEntry:
         return next(model for model in self.models if model.name == name)
+
+    @property
+    def leak_experiment(self) -> LeakCostSettings:
+        """The `leak_cost` target runs with the defaults where the study has no such section."""
+        return self.leak_cost or LeakCostSettings()
+
+    @property
+    def leak_model(self) -> ModelEntry:
+        return self.model(self.leak_experiment.model or self.models[0].name)
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -145,3 +155,14 @@ def _line_of(node: yaml.Node, keys: Sequence[object]) -> int | None:
             break
         line, node = found[0][0].start_mark.line + 1, found[0][1]
     return line
+
+
+def write_resolved(study: Study, path: Path) -> None:
+    """Store a study with every default filled in and every path absolute."""
+    write_json(path, {"format_version": FORMAT_VERSION, "study": study.model_dump(mode="json")})
+
+
+def read_resolved(path: Path) -> Study:
+    record = read_json(path)
+    check_format_version(record, FORMAT_VERSION, path)
+    return Study.model_validate(record["study"])

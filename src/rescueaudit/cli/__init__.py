@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from rescueaudit.errors import RescueAuditError
+from rescueaudit.cli import audit, evaluate, locate, models, study
+from rescueaudit.errors import InputError, RescueAuditError
 
 
 def build_app() -> typer.Typer:
@@ -15,6 +16,18 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.command()(study.init)
+    app.command(cls=study.RunCommand)(study.run)
+    for verb in (
+        audit.audit,
+        study.inspect,
+        study.redraw,
+        evaluate.evaluate,
+        locate.locate,
+        study.paper,
+        models.models,
+    ):
+        app.command()(verb)
     return app
 
 
@@ -24,3 +37,6 @@ def main() -> None:
     except RescueAuditError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
+    except OSError as error:  # such as an output folder that cannot be written
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(InputError.exit_code)

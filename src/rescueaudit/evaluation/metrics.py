@@ -50,7 +50,7 @@ def strata_metrics(matches: Matches) -> dict[str, dict[str, Any]]:
 
 
 def operating_point(matches: Matches, threshold: float | None) -> dict[str, float | None]:
-    """Precision, recall and F1 at IoU 0.5 of the detections that score `threshold` or more, classes pooled."""
+    """Precision, recall and F1 at IoU 0.5 of detections that score `threshold` or more, classes pooled."""
     if threshold is None:
         return dict.fromkeys(("precision", "recall", "f1"))
     shown = matches.score >= threshold

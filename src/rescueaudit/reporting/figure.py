@@ -3,17 +3,18 @@
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
-
-import matplotlib as mpl
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING, Any
 
 from rescueaudit.atomic import atomic_path
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FIGURE_SUFFIXES = ("pdf", "png")
 
 # The Okabe-Ito palette, which readers with colour blindness can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -31,8 +32,10 @@ def colour(index: int) -> str:
     return _COLOURS[index % len(_COLOURS)]
 
 
-def write_figure(draw: Callable[[], Figure], provenance: str, stem: Path) -> None:
+def write_figure(draw: Callable[[], "Figure"], provenance: str, stem: Path) -> None:
     """Call `draw` in the shared style, print `provenance` beneath, and write `stem`.pdf and .png."""
+    import matplotlib as mpl  # slow, and the workflow imports this module at every start
+
     with mpl.rc_context(_STYLE):
         figure = draw()
         width = int(figure.get_figwidth() * 17)

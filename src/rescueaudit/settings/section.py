@@ -2,15 +2,27 @@
 
 import difflib
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic.fields import FieldInfo
+
+from rescueaudit.errors import InputError
 
 
 def did_you_mean(name: str, known: list[str]) -> str:
     """A sentence that suggests the nearest of `known`, or lists them all."""
-    close = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.55)
+    close = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.55 if len(known) > 1 else 0)
     return f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(known)}."
 
 
@@ -46,11 +58,39 @@ class Section(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
+    @classmethod
+    def from_options(cls, **options: Any) -> Self:
+        """Settings from command-line options of the same names. One that is None keeps its default."""
+        try:
+            return cls(**{name: value for name, value in options.items() if value is not None})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            option = "".join(f"--{str(name).replace('_', '-')}: " for name in fault["loc"][:1])
+            raise InputError(f"{option}{fault['msg'].removeprefix('Value error, ')}.") from None
+
+    @classmethod
+    def walk(cls) -> Iterator[tuple[tuple[str, ...], FieldInfo]]:
+        """Every key of this section and of those within it, as a path of names."""
+        for name, field in cls.model_fields.items():
+            yield (name,), field
+            if inner := section_of(field):
+                yield from (((name, *keys), nested) for keys, nested in inner.walk())
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            for key in data:
-                if key not in cls.model_fields:
-                    raise UnknownKeyError(str(key), list(cls.model_fields))
+        if data is None:  # a heading with nothing under it
+            return {}
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                misplaced = [".".join(keys) for keys, _ in cls.walk() if keys[-1] == key]
+                near = difflib.get_close_matches(str(key), cls.model_fields, cutoff=0.8)
+                raise UnknownKeyError(str(key), near or misplaced or list(cls.model_fields))
         return data
+
+
+def section_of(field: FieldInfo) -> type[Section] | None:
+    """The section that a key holds, optionally or always. A list of sections is a plain value."""
+    options = get_args(field.annotation)
+    kind = options[0] if type(None) in options else field.annotation
+    return kind if isinstance(kind, type) and issubclass(kind, Section) else None

@@ -41,7 +41,7 @@ class RunSpec:
     weights: Path | None
 
     def identity(self) -> dict[str, Any]:
-        """The same for equal data, settings, seed and code, wherever the files are and whatever their names."""
+        """The same for equal data, settings, seed and code, wherever the files are."""
         return {
             "settings": self.model.model_dump(mode="json", exclude={"name", "weights"}),
             "weights": file_digest(self.weights) if self.weights else None,

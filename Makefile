@@ -1,0 +1,22 @@
+PYTHON ?= python3
+INSTALLED := .venv/.installed
+
+.PHONY: run test lint install
+
+run: $(INSTALLED)
+	.venv/bin/snakemake --cores 8 all
+
+test: $(INSTALLED)
+	.venv/bin/pytest --numprocesses 2 --dist loadfile
+
+lint: $(INSTALLED)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml envs/requirements.lock
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --constraint envs/requirements.lock --editable ".[dev]"
+	touch $@

@@ -1,0 +1,57 @@
+"""Run with `snakemake --cores 8 all`, adding `--configfile STUDY.yaml` for a study of your own."""
+
+
+include: "rules/study.smk"
+include: "rules/dataset.smk"
+include: "rules/train.smk"
+include: "rules/evaluate.smk"
+include: "rules/latency.smk"
+include: "rules/locate.smk"
+include: "rules/leak_cost.smk"
+include: "rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        AUDITED + TRAINED + EVALUATED + PAPER,
+
+
+rule audit:
+    input:
+        AUDITED,
+
+
+rule export:
+    input:
+        AUDITED + [rules.export_dataset.output.folder],
+
+
+rule train:
+    input:
+        AUDITED + TRAINED,
+
+
+rule evaluate:
+    input:
+        AUDITED + TRAINED + EVALUATED,
+
+
+rule latency:
+    input:
+        AUDITED + [LAYOUT.latency],
+
+
+rule locate:
+    input:
+        LOCATED,
+
+
+rule leak_cost:
+    input:
+        AUDITED + section_files("leak_cost", LAYOUT.results),
+
+
+rule paper:
+    input:
+        AUDITED + TRAINED + PAPER,

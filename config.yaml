@@ -1,0 +1,22 @@
+# The built-in study. Its images and flights are simulated, so it needs no download, and its
+# small sizes let it finish in minutes on two cores. It shows that the pipeline works; its
+# numbers say nothing about real scenes. `rescueaudit init` writes a study for your own data.
+name: demo
+
+dataset:
+  path: results/demo/scenes
+  simulate: {scenes: 200, size: 256}  # plus planted copies and frame sequences
+
+models: [yolo11n, lmf-yolo]  # the first is the baseline
+seeds: [17, 43, 97]
+
+train:
+  epochs: 14
+  image_size: 160
+  weights: none
+  learning_rate: 0.003
+  warmup_epochs: 1
+  nominal_batch: 8  # step on every batch
+
+locate:
+  simulate: {flights: 7}

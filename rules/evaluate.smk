@@ -1,0 +1,53 @@
+"""
+In:  a run, and the validation and test splits.
+Out: results/<study>/evaluation/<model>/<seed>/<split>/{predictions,metrics}.json
+"""
+
+from rescueaudit.evaluation.runs import PREDICTION_SETTINGS, SCORED_SPLITS
+
+
+def evaluation_files(name, runs):
+    return [LAYOUT.evaluation(*run, split) / name for run in runs for split in SCORED_SPLITS]
+
+
+EVALUATED = evaluation_files("metrics.json", RUNS)
+
+
+rule predict_split:
+    input:
+        run=LAYOUT.run_stamp("{model}", "{seed}"),
+        audit=audited("{split}-images"),
+    output:
+        predictions=LAYOUT.evaluation("{model}", "{seed}", "{split}") / "predictions.json",
+        source=LAYOUT.evaluation("{model}", "{seed}", "{split}") / "source.json",
+    log:
+        LAYOUT.log("predict_split/{model}-{seed}-{split}"),
+    benchmark:
+        LAYOUT.benchmark("predict_split/{model}-{seed}-{split}")
+    params:
+        trigger=trigger(
+            evaluate=STUDY.evaluate.model_dump(include=PREDICTION_SETTINGS),
+            code=script_code("predict_split"),
+        ),
+    threads: lambda wildcards: CORES.claim(run_threads(wildcards))
+    resources:
+        mem_mb=2000,
+        real_threads=run_threads,
+    script:
+        "../scripts/predict_split.py"
+
+
+rule evaluate_run:
+    input:
+        predictions=evaluation_files("predictions.json", [("{model}", "{seed}")]),
+        audit=audited(*SCORED_SPLITS),
+    output:
+        metrics=evaluation_files("metrics.json", [("{model}", "{seed}")]),
+    log:
+        LAYOUT.log("evaluate_run/{model}-{seed}"),
+    params:
+        trigger=trigger(evaluate=STUDY.evaluate, code=script_code("evaluate_run")),
+    resources:
+        mem_mb=2000,
+    script:
+        "../scripts/evaluate_run.py"

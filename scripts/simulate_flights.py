@@ -1,0 +1,6 @@
+from rescueaudit.layout import Layout
+from rescueaudit.simulation.flights import simulate_flights
+from rescueaudit.workflow.job import job
+
+with job(snakemake.config, snakemake.log[0]) as study:
+    simulate_flights(study.locate.simulate, Layout(study.name).flights)

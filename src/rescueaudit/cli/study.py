@@ -1,0 +1,115 @@
+"""The verbs that act on a whole study."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from rescueaudit.errors import InputError
+from rescueaudit.layout import Layout
+
+StudyArgument = Annotated[
+    str, typer.Argument(help="A study file, or the name of a study that has been run here.")
+]
+
+
+def init(directory: Annotated[Path, typer.Argument(help="Where to write study.yaml.")] = Path()) -> None:
+    """Write a commented study file."""
+    from rescueaudit.atomic import write_text
+    from rescueaudit.settings.template import study_template
+
+    path = directory / "study.yaml"
+    if path.exists():
+        raise InputError(f"{path} exists already. Edit it, or name another folder.")
+    write_text(
+        path,
+        study_template("-".join(re.findall(r"\w+", directory.resolve().name))[:60].strip("-") or "study"),
+    )
+    typer.echo(f"Wrote {path}. Set dataset.path in it, then: rescueaudit run {shlex.quote(str(path))}")
+
+
+class RunCommand(TyperCommand):
+    """Sets aside what follows `--`, which would otherwise be taken for the study."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.obj = args[cut + 1 :]
+        return super().parse_args(ctx, args[:cut])
+
+
+def run(
+    context: typer.Context,
+    study: Annotated[
+        Path | None, typer.Argument(help="A study file. Without one, the built-in study.")
+    ] = None,
+) -> None:
+    """Run a study, with its outputs below the current folder.
+
+    What follows `--` goes to Snakemake: options, or a target in place of `all` (audit, export, train,
+    evaluate, locate, latency, leak_cost, paper).
+    """
+    from rescueaudit.workflow.launch import run_workflow
+
+    raise typer.Exit(run_workflow(study, context.obj))
+
+
+def redraw(study: StudyArgument) -> None:
+    """Draw a new split, and archive the old one. Runs on the old split stay in the store."""
+    from rescueaudit.hardware import usable_cores
+    from rescueaudit.study import load_study, read_resolved
+    from rescueaudit.workflow.provide import provide_dataset
+    from rescueaudit.workflow.splits import audit_study
+
+    settings = (
+        load_study(Path(study)) if Path(study).is_file() else read_resolved(_layout(study).resolved_study)
+    )
+    provide_dataset(settings)
+    audit_study(settings, usable_cores(), redraw=True)
+
+
+def inspect(
+    study: Annotated[str, typer.Argument(help="A study's file or name, or a folder that `audit` wrote.")],
+    image: Annotated[str | None, typer.Argument(help="An image's name or path within the dataset.")] = None,
+) -> None:
+    """Describe a study's manifest, or say why an image is in its group and split."""
+    from rescueaudit.audit.explain import describe, explain_image
+    from rescueaudit.audit.manifest import IMAGES
+
+    manifests = Path(study) if (Path(study) / IMAGES).exists() else _layout(study).manifests
+    typer.echo(explain_image(manifests, image) if image else describe(manifests))
+
+
+def paper(
+    study: StudyArgument,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="Folder to write to; else the study's results.")
+    ] = None,
+) -> None:
+    """Rebuild the tables and figures from a study's stored predictions. Nothing is audited or trained."""
+    from rescueaudit.reporting.contents import sections_of, write_section
+    from rescueaudit.study import read_resolved
+
+    layout = _layout(study)
+    if not layout.resolved_study.exists():
+        raise InputError(f"{layout.results} holds no results. Run the study first, from this folder.")
+    settings = read_resolved(layout.resolved_study)
+    for section in sections_of(settings):
+        write_section(section, settings, layout, out or layout.results)
+
+
+def _layout(study: str) -> Layout:
+    """The study that a file, a name or a results folder stands for."""
+    from rescueaudit.study import load_study
+
+    path = Path(study)
+    if path.is_file():
+        return Layout(load_study(path).name)
+    for layout in (Layout(path.name, path.parent.parent), Layout(study)):
+        if layout.results.is_dir() or layout.manifests.is_dir():
+            return layout
+    raise InputError(
+        f"{study} is neither a study file nor the name of a folder under manifests/ or results/."
+    )

@@ -1,0 +1,161 @@
+"""LMF-YOLO's Tables 3 to 6 and C1 to C4."""
+
+from collections.abc import Callable
+from functools import partial
+
+from rescueaudit.reporting.accuracy_results import SPLIT_NAMES, AccuracyResults, RunResult
+from rescueaudit.reporting.seeds import number, paired_points, spread
+from rescueaudit.reporting.table import Table
+from rescueaudit.settings.training import TrainSettings
+
+_METRICS = {"precision": "Precision", "recall": "Recall", "ap50": "AP50", "ap75": "AP75", "ap": "mAP50-95"}
+_STRATA = {"tiny": "Tiny", "small": "Small", "medium_plus": "Medium-plus", "all": "All"}
+
+
+def _seed_note(results: AccuracyResults) -> str:
+    seeds = ", ".join(map(str, results.seeds))
+    summary = f"Mean ± sample SD over seeds {seeds}." if len(results.seeds) > 1 else f"Seed {seeds} alone."
+    return summary + f" Differences from {results.baseline} are paired by seed, in percentage points." * bool(
+        results.rivals
+    )
+
+
+def _threshold_note(results: AccuracyResults) -> str:
+    by_user = results.common("val", "threshold_source") == "user"
+    source = (
+        f"the threshold {results.common('val', 'threshold')}"
+        if by_user
+        else "each run's best-F1 threshold on validation"
+    )
+    return f"AP is COCO's. Precision and recall are at IoU 0.5 and {source}."
+
+
+def _strata_note(results: AccuracyResults) -> str:
+    size, limit = (results.common("val", key) for key in ("strata_size", "max_detections"))
+    return f"Box sizes are measured at {size} px; at most {limit} detections count per image and class."
+
+
+def _configuration(run: RunResult) -> dict[tuple[str, str], object]:
+    settings = run.record["identity"]["settings"]
+    train = TrainSettings.model_validate(
+        {k: v for k, v in settings.items() if k in TrainSettings.model_fields}
+    )
+    augment, numerics = train.augment, run.record["numerics"]
+    mosaic_free = (
+        f"Epochs {train.mosaic_epochs + 1}–{train.epochs}" if train.mosaic_epochs < train.epochs else "None"
+    )
+    return {
+        ("Input", "Image size"): f"{train.image_size} × {train.image_size}",
+        ("Input", "Batch size / images per step"): f"{train.batch} / {max(train.nominal_batch, train.batch)}",
+        ("Input", "Initialisation"): run.initialisation,
+        ("Schedule", "Maximum epochs"): train.epochs,
+        ("Schedule", "Early-stopping patience"): train.patience or "Off",
+        ("Schedule", "Mosaic-free phase"): mosaic_free,
+        ("Selection", "Validation fitness"): "COCO mAP50-95",
+        ("Optimization", "Optimizer"): train.optimizer,
+        ("Optimization", "Initial learning rate"): train.learning_rate,
+        ("Optimization", "Weight decay"): train.weight_decay,
+        ("Optimization", "Cosine schedule, final share"): train.final_rate_share,
+        ("Augmentation", "Mosaic / MixUp"): f"{augment.mosaic} / {augment.mixup}",
+        ("Repetition", "Random seeds"): run.seed,
+        ("Runtime", "Device"): run.record["machine"]["gpu"] or run.record["machine"]["cpu"],
+        ("Runtime", "Precision"): numerics["precision"],
+        ("Runtime", "Threads"): numerics["threads"],
+    }
+
+
+def configuration_table(results: AccuracyResults) -> Table:
+    """From the runs' own records. Models get a column each only where they differ."""
+    columns = {}
+    for model, runs in results.runs.items():
+        each = [_configuration(run) for run in runs]
+        columns[model] = {key: ", ".join(dict.fromkeys(str(one[key]) for one in each)) for key in each[0]}
+    first = columns[results.baseline]
+    if all(column == first for column in columns.values()):
+        columns = {"Value": first}
+    rows = [[*key, *(column[key] for column in columns.values())] for key in first]
+    return Table("Training configuration", ["Category", "Setting", *columns], rows, results.provenance)
+
+
+def split_table(split: str, results: AccuracyResults) -> Table:
+    values = {model: [results.values(model, split, metric) for metric in _METRICS] for model in results.runs}
+    rows = [[model, *(spread(column, 4) for column in columns)] for model, columns in values.items()]
+    for model in results.rivals:
+        differences = map(paired_points, values[model], values[results.baseline])
+        rows.append([f"Paired delta pp, {model}", *differences])
+    notes = [_seed_note(results), _threshold_note(results)]
+    return Table(
+        f"{SPLIT_NAMES[split]} results", ["Model", *_METRICS.values()], rows, results.provenance, notes
+    )
+
+
+def strata_table(results: AccuracyResults) -> Table:
+    columns = ["Split", "Area", "Instances"]
+    for metric in ("AP", "AR"):
+        columns += [f"{model} {metric}" for model in results.runs]
+        columns += [f"Paired delta {metric} pp, {model}" for model in results.rivals]
+    rows = []
+    for split, split_name in SPLIT_NAMES.items():
+        for stratum, stratum_name in _STRATA.items():
+            row = [split_name, stratum_name, str(results.common(split, "instances", stratum))]
+            for metric in ("ap", "ar"):
+                values = {model: results.values(model, split, metric, stratum) for model in results.runs}
+                row += [spread(own, 3) for own in values.values()]
+                row += [paired_points(values[model], values[results.baseline]) for model in results.rivals]
+            rows.append(row)
+    notes = [_seed_note(results), _strata_note(results)]
+    return Table("COCO AP and AR by object size", columns, rows, results.provenance, notes)
+
+
+def _per_run_table(
+    results: AccuracyResults, caption: str, cells: dict[str, tuple[str, str]], note: str
+) -> Table:
+    """`cells` gives each column's metric and stratum."""
+    rows = [
+        [name, model, str(run.seed), *(number(run.value(split, *cell), 4) for cell in cells.values())]
+        for split, name in SPLIT_NAMES.items()
+        for model, runs in results.runs.items()
+        for run in runs
+    ]
+    return Table(caption, ["Split", "Model", "Seed", *cells], rows, results.provenance, [note])
+
+
+def per_run_metrics_table(results: AccuracyResults) -> Table:
+    cells = {name: (metric, "all") for metric, name in _METRICS.items()}
+    return _per_run_table(results, "Metrics of each run", cells, _threshold_note(results))
+
+
+def per_run_strata_table(metric: str, results: AccuracyResults) -> Table:
+    cells = {name: (metric, stratum) for stratum, name in _STRATA.items()}
+    return _per_run_table(
+        results, f"{metric.upper()}50-95 of each run by object size", cells, _strata_note(results)
+    )
+
+
+def completion_table(results: AccuracyResults) -> Table:
+    rows = [
+        [
+            model,
+            str(run.seed),
+            str(run.record["completed_epochs"]),
+            str(run.record["best_epoch"]),
+            number(max(run.validation_ap), 4),
+            str(run.record["mosaic_free_epochs"]),
+        ]
+        for model, runs in results.runs.items()
+        for run in runs
+    ]
+    columns = ["Model", "Seed", "Completed epochs", "Best epoch", "Best log mAP50-95", "Mosaic-free epochs"]
+    return Table("Training completion and mosaic-free exposure", columns, rows, results.provenance)
+
+
+TABLES: dict[str, Callable[[AccuracyResults], Table]] = {
+    "lmf-table-3": configuration_table,
+    "lmf-table-4": partial(split_table, "val"),
+    "lmf-table-5": partial(split_table, "test"),
+    "lmf-table-6": strata_table,
+    "lmf-table-c1": per_run_metrics_table,
+    "lmf-table-c2": partial(per_run_strata_table, "ap"),
+    "lmf-table-c3": partial(per_run_strata_table, "ar"),
+    "lmf-table-c4": completion_table,
+}

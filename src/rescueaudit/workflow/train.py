@@ -1,0 +1,34 @@
+"""Training one of a study's runs."""
+
+import os
+from pathlib import Path
+
+from rescueaudit.atomic import atomic_path, write_text
+from rescueaudit.datasets.listing import dataset_root
+from rescueaudit.evaluation.scoring import read_truth
+from rescueaudit.layout import Layout
+from rescueaudit.models.pretrained import weights_file
+from rescueaudit.study import Study
+from rescueaudit.training.run import RunSpec
+from rescueaudit.training.store import ensure_run
+
+
+def stored_run(study: Study, model: str, seed: int, training_set: Path, threads: int) -> Path:
+    """The store's folder for this run on the COCO file `training_set`, trained if it is not there."""
+    layout, entry = Layout(study.name), study.model(model)
+    weights = weights_file(entry.weights, layout.cache / "weights")
+    spec = RunSpec(entry, seed, read_truth(training_set), read_truth(layout.split("val")), weights)
+    cache_bytes = round(study.cache_gb * 1e9)
+    return ensure_run(
+        spec, layout.store, dataset_root(study.dataset), layout.cache / "images", cache_bytes, threads
+    )
+
+
+def train_run(study: Study, model: str, seed: int, threads: int) -> None:
+    """Train on the study's training split, and point `runs/<model>/<seed>` at the result."""
+    layout = Layout(study.name)
+    folder = stored_run(study, model, seed, layout.split("train"), threads)
+    link = layout.run(model, seed)
+    with atomic_path(link) as temporary:
+        temporary.symlink_to(os.path.relpath(folder, link.parent), target_is_directory=True)
+    write_text(layout.run_stamp(model, seed), folder.name + "\n")

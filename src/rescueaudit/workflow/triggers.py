@@ -1,0 +1,70 @@
+"""The changes that Snakemake cannot see for itself: in settings, in library code and in undeclared files."""
+
+import ast
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from rescueaudit.datasets.listing import dataset_digest
+from rescueaudit.digests import code_digest, file_digest, imported_modules, value_digest
+from rescueaudit.errors import InputError
+from rescueaudit.layout import Layout
+from rescueaudit.settings.training import ModelEntry
+from rescueaudit.study import Study
+from rescueaudit.textfiles import canonical_json
+from rescueaudit.training.run import RECORD, training_code_digest
+from rescueaudit.workflow.builtin import WORKFLOW
+
+_KEPT_FILES = ("images.csv", "pairs.csv", "findings.csv", "annotations.json", "manifest.json")
+
+
+def trigger(**values: Any) -> str:
+    """One string for a rule's params. Snakemake compares several as a set, and would miss a swap."""
+    return canonical_json(to_jsonable_python(values))
+
+
+@cache
+def script_code(script: str, *ignore: str) -> str:
+    """A digest of the library code that a rule's script uses."""
+    tree = ast.parse((WORKFLOW / "scripts" / f"{script}.py").read_bytes())
+    return code_digest(*imported_modules(tree), ignore=("rescueaudit.workflow.job", *ignore))
+
+
+def training_trigger(model: ModelEntry) -> str:
+    local = Path(model.weights)
+    content = file_digest(local) if local.is_absolute() and local.is_file() else None
+    return trigger(model=model, weights=content, code=training_code_digest(model.architecture))
+
+
+def manifest_digest(layout: Layout) -> str:
+    paths = [layout.manifests / name for name in _KEPT_FILES]
+    return value_digest([file_digest(path) if path.exists() else None for path in paths])
+
+
+def discard_stale_stamps(study: Study) -> None:
+    """Remove each stamp that no longer describes the files it stands for, so that its rule runs again.
+
+    The dataset, the manifests and the runs are not declared outputs, since Snakemake deletes those.
+    """
+    layout = Layout(study.name)
+    if not study.dataset.path.exists():
+        layout.dataset_stamp.unlink(missing_ok=True)
+    try:
+        dataset = dataset_digest(study.dataset)
+    except InputError:
+        dataset = ""  # the audit will say what is wrong
+    for subject, digest in (("dataset", dataset), ("manifest", manifest_digest(layout))):
+        if layout.digest(subject).exists() and layout.digest(subject).read_text().strip() != digest:
+            layout.digest(subject).unlink()
+    for model in study.models:
+        for seed in study.seeds:
+            if not (layout.run(model.name, seed) / RECORD).exists():
+                layout.run_stamp(model.name, seed).unlink(missing_ok=True)
+
+
+def file_state(path: Path) -> list[int] | None:
+    """Changes whenever the file's content does. None if it is missing."""
+    status = path.stat() if path.exists() else None
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns] if status else None

@@ -1,0 +1,130 @@
+import csv
+import json
+from dataclasses import replace
+
+import pytest
+import torch
+
+from rescueaudit.errors import InputError, RescueAuditError
+from rescueaudit.models.checkpoint import load_checkpoint
+from rescueaudit.models.network import build_network
+from rescueaudit.settings.training import ModelEntry
+from rescueaudit.training import trainer
+from rescueaudit.training.progress import Progress
+from rescueaudit.training.run import RunSpec
+from rescueaudit.training.store import ensure_run
+
+SMALL = {"name": "lmf-yolo", "epochs": 3, "image_size": 64, "batch": 4, "nominal_batch": 8, "device": "cpu"}
+
+
+@pytest.fixture
+def train(squares, tmp_path):
+    root, training, validation = squares
+
+    def run(store="store", seed=1, threads=1, weights=None, data=training, cache_bytes=10**6, **settings):
+        spec = RunSpec(ModelEntry(**SMALL | settings), seed, data, validation, weights)
+        return ensure_run(spec, tmp_path / store, root, tmp_path / "cache", cache_bytes, threads)
+
+    return run
+
+
+def history(folder):
+    with (folder / "epochs.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert all(float(row.pop("seconds")) > 0 and float(row.pop("images_per_s")) > 0 for row in rows)
+    return rows
+
+
+def record(folder):
+    return json.loads((folder / "run.json").read_text())
+
+
+def script_validation(monkeypatch, scores):
+    """Make the validation AP of successive epochs `scores`; return the averaged weights seen at each."""
+    seen = []
+
+    def validate(detector, *_):
+        seen.append(detector.network.model[-1].cv2[0][2].bias.clone())
+        return {"val_ap": scores[len(seen) - 1], "val_ap50": 0.0}, 0.1 * len(seen)
+
+    monkeypatch.setattr(trainer, "_validate", validate)
+    return seen
+
+
+def interrupt_in_epoch(monkeypatch, number):
+    def batch(_, epoch, share):
+        if epoch == number - 1 and share > 0.5:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Progress, "batch", batch)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_an_interrupted_run_resumes_bit_for_bit(train, tmp_path, monkeypatch, capsys, precision):
+    script_validation(monkeypatch, [0.1, 0.2, 0.3] * 2)  # so that the last epoch is the one kept
+    settings = {"precision": precision, "augment": {"mixup": 0.5}}
+    whole = train("whole", **settings)
+    script_validation(monkeypatch, [0.1, 0.2, 0.3])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_in_epoch(patch, 3)
+        train("cut", **settings)
+    resumed = train("cut", threads=2, cache_bytes=0, **settings)
+    assert "resuming after epoch 2" in capsys.readouterr().out
+    assert (resumed / "best.safetensors").read_bytes() == (whole / "best.safetensors").read_bytes()
+    assert history(resumed) == history(whole)
+    assert record(resumed) == record(whole)
+    assert record(resumed)["numerics"] == {"device": "cpu", "precision": precision, "threads": 1}
+
+
+def test_seeds_differ_and_a_finished_run_is_reused(train, capsys):
+    first, second = train(seed=1, epochs=1), train(seed=2, epochs=1)
+    assert history(first) != history(second)
+    written = (first / "best.safetensors").stat().st_mtime_ns
+    assert train(seed=1, epochs=1, name="renamed", architecture="lmf-yolo") == first
+    assert (first / "best.safetensors").stat().st_mtime_ns == written
+    assert sorted(path.name for path in first.iterdir()) == ["best.safetensors", "epochs.csv", "run.json"]
+    assert "left" in capsys.readouterr().out
+
+
+def test_the_best_epoch_is_kept_and_patience_survives_a_resume(train, monkeypatch):
+    seen = script_validation(monkeypatch, [0.1, 0.4, 0.4, 0.2, 0.9])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_in_epoch(patch, 4)
+        train(epochs=5, patience=2)
+    folder = train(epochs=5, patience=2)
+    network, card = load_checkpoint(folder / "best.safetensors")
+    assert (record(folder)["best_epoch"], record(folder)["completed_epochs"]) == (2, 4)
+    assert torch.equal(network.model[-1].cv2[0][2].bias, seen[1])
+    assert not torch.equal(seen[1], seen[2])
+    assert (card.search_threshold, card.classes) == (0.2, ["person"])
+
+
+def test_pretrained_weights_reach_the_trained_checkpoint(train, tmp_path):
+    source = build_network("yolo11n", 80)
+    torch.save({"model": source}, tmp_path / "coco.pt")
+    folder = train(weights=tmp_path / "coco.pt", epochs=1, learning_rate=1e-7)
+    trained, _ = load_checkpoint(folder / "best.safetensors")
+    probe = [network.model[-1].cv2[0][0].conv.weight for network in (source, trained)]
+    assert torch.allclose(*probe, atol=1e-5)
+    assert record(folder)["transfer"]["target_head_layer"] == 27
+
+
+def test_failures_name_their_cause(train, squares, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="training split has no labelled box"):
+        train(data=replace(squares[1], crowd=~squares[1].crowd))
+    with pytest.raises(RescueAuditError, match="stopped being a number"):
+        train(learning_rate=1e30, warmup_epochs=0, nominal_batch=4)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_in_epoch(patch, 2)
+        train("cut")
+    (checkpoint,) = tmp_path.glob("cut/*/resume.pt")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:1000])
+    with pytest.raises(InputError, match=r"resume\.pt is damaged"):
+        train("cut")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_training_on_cuda_repeats(train):
+    first, second = (train(store, device="cuda", threads=2) for store in ("a", "b"))
+    assert record(first)["numerics"]["device"] == "cuda"
+    assert history(first) == history(second)
