@@ -55,7 +55,7 @@ def read_data_yaml(path: Path, root: Path | None = None) -> DataYaml | None:
                     sources.append((split, found))
                 else:
                     missing.append(f"{key}: {entry}")
-    root = root or _common_root([stated, path.parent], [source for _, source in sources])
+    root = root or _common_root(stated, path.parent, [source for _, source in sources])
     names = _names(content.get("names"), path)
     return DataYaml(path, root, names, tuple(sources), tuple(missing), "kpt_shape" in content)
 
@@ -77,15 +77,16 @@ def _locate(entry: str, bases: list[Path], root: Path | None) -> Path | None:
     return next((place for place in places if place.is_relative_to(root or place) and place.exists()), None)
 
 
-def _common_root(bases: list[Path], sources: list[Path]) -> Path:
-    for base in bases:
-        if base.is_dir() and base.name != "images" and all(s.is_relative_to(base) for s in sources):
-            return base
-    tops = [
-        next((folder.parent for folder in (source, *source.parents) if folder.name == "images"), source)
-        for source in sources
-    ]
-    return Path(os.path.commonpath([top if top.is_dir() else top.parent for top in tops] or bases[-1:]))
+def _common_root(stated: Path, home: Path, sources: list[Path]) -> Path:
+    """The smallest folder that holds the `sources` and the labels beside them."""
+    base = next((b for b in (stated, home) if b.is_dir() and all(s.is_relative_to(b) for s in sources)), None)
+    if not sources:
+        return base or home
+    tops = []
+    for source in sources:
+        nearby = (folder for folder in (source, source.parent) if folder.name == "images")
+        tops.append(next((folder.parent for folder in nearby), base or source.parent))
+    return Path(os.path.commonpath(tops))
 
 
 def _names(names: Any, path: Path) -> tuple[str, ...] | None:

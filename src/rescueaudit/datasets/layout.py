@@ -53,28 +53,24 @@ def in_different_splits(a: str, b: str) -> bool:
 def find_companions(images: Sequence[str], files: Sequence[str], setting: str) -> dict[str, str]:
     """For each image that has one, the label or infrared file with its stem.
 
-    Their folders must agree apart from names such as `images` and `labels`. A folder in which no file
-    agrees with an image in that way is matched by stem alone, where one image has that stem.
+    Their folders must agree apart from names such as `images` and `labels`. Folders in which nothing
+    agrees in that way are matched by stem, each file to the one image whose path is most like its own.
     """
     by_place = defaultdict(list)
     for file in files:
         by_place[_place(file)].append(file)
     options = {image: found for image in images if (found := by_place.get(_place(image)))}
 
-    claimed = {dirname(file) for found in options.values() for file in found}
-    loose = defaultdict(list)
-    for file in files:
-        if dirname(file) not in claimed:
-            loose[stem(file)].append(file)
+    matched = {dirname(path) for image, found in options.items() for path in (image, *found)}
     namesakes = defaultdict(list)
     for image in images:
-        namesakes[stem(image)].append(image)
-    for name, found in loose.items():
-        for image in namesakes.get(name, ()):
-            if image not in options:
-                own = [file for file in found if _nearest(file, namesakes[name]) == [image]]
-                if own := [file for file in own if not in_different_splits(file, image)]:
-                    options[image] = own
+        if dirname(image) not in matched:
+            namesakes[stem(image)].append(image)
+    for file in files:
+        if dirname(file) not in matched:
+            possible = [image for image in namesakes[stem(file)] if not in_different_splits(file, image)]
+            if possible and len(nearest := _nearest(file, possible)) == 1:
+                options.setdefault(nearest[0], []).append(file)
 
     companions = {}
     for image, found in options.items():

@@ -130,8 +130,9 @@ def test_a_data_yaml_may_stand_outside_its_dataset_and_runs_nothing(folder):
         "configs/one.yaml", f"path: ../sets/sar\ntrain: images/train\nval: images/val\ntest:\n{script}"
     )
     folder.text("configs/two.yaml", "train: ../sets/sar/images/train\nval: ../sets/sar/images/val\n")
-    for name in ("one", "two"):
-        folder.read(f"configs/{name}.yaml")
+    folder.text("three.yaml", "train: sets/sar/images/train\nval: sets/sar/images/val\n")
+    for name in ("configs/one", "configs/two", "three"):
+        folder.read(f"{name}.yaml")
         assert folder.splits == {"images/train/a.jpg": "train", "images/val/b.jpg": "val"}
         assert folder.dataset.root == folder.root / "sets/sar"
     assert not (folder.root / "ran").exists()
