@@ -10,6 +10,7 @@ from rescueaudit.audit.fingerprints import fingerprint_images
 from rescueaudit.audit.groups import NOWHERE, connected_groups, crossing, spanning_groups
 from rescueaudit.audit.links import KINDS, LARGE_GROUP, Link
 from rescueaudit.audit.matching import find_links
+from rescueaudit.audit.repair import smallest_repair
 from rescueaudit.audit.workers import Progress
 from rescueaudit.datasets.dataset import SPLITS, Dataset, Finding
 from rescueaudit.datasets.names import ImageNames
@@ -18,7 +19,8 @@ from rescueaudit.settings.dataset import AuditSettings
 
 DECLARED = "declared"
 """The kind of a pair that only the study links."""
-_MOST_PLANS = 4
+_MOST_PLANS = 6
+_MOST_REPAIRS = 6
 
 
 class Survey:
@@ -64,9 +66,10 @@ class Survey:
         """A placement that `plan` makes from the edges and that no link crosses, and the links under it.
 
         In a large group not every linked pair is listed. So a placement that divides one is checked
-        against the images, and planned again with what that finds. If new links keep turning up, their
-        held-out ends are left out, sparing the images that `fixed` places.
+        against the images, and planned again with what that finds. If new links keep turning up, the
+        last plan is repaired where it stands, sparing the images that `fixed` places.
         """
+        fixed = np.full(len(self.images), NOWHERE) if fixed is None else fixed
         edges = self._edges
         placement = plan(edges)
         for attempt in count(1):
@@ -78,13 +81,14 @@ class Survey:
             crossers = found[crossing(found, placement)]
             if not len(crossers):
                 break
-            if attempt < _MOST_PLANS or (
-                fixed is not None and (fixed[crossers] != NOWHERE).all(axis=1).any()
-            ):
+            movable = fixed[crossers] == NOWHERE
+            if attempt < _MOST_PLANS or not movable.any(axis=1).all():
                 placement = plan(edges)
+            elif attempt < _MOST_PLANS + _MOST_REPAIRS and (fixed == NOWHERE).all():
+                placement = smallest_repair(edges, placement)
             else:
-                claim = placement if fixed is None else np.where(fixed == NOWHERE, placement, NOWHERE)
-                placement[crossers[np.arange(len(crossers)), claim[crossers].argmax(axis=1)]] = NOWHERE
+                later = np.where(movable, placement[crossers], NOWHERE).argmax(axis=1)
+                placement[crossers[np.arange(len(crossers)), later]] = NOWHERE
         return placement, _merge([*self.links, *links])
 
     def _divides_large_group(self, placement: np.ndarray) -> bool:
