@@ -61,7 +61,9 @@ def caption(image: Image.Image) -> Image.Image:
     image = image.resize((800, 600))
     draw = ImageDraw.Draw(image)
     draw.rectangle((0, 450, 800, 600), "navy")
-    text = "BREAKING: Search goes on after flood\nLive from the valley, Channel 47 News\nMore at eleven - stay with us"
+    text = (
+        "BREAKING: Search goes on after flood\nLive from the valley, Channel 47\nMore at eleven, stay with us"
+    )
     draw.text((15, 452), text, "white", ImageFont.load_default(42))
     return image
 

@@ -22,23 +22,33 @@ _MAX_TURN_ERROR = 20  # In 256ths of a turn.
 _MAX_ZOOM_ERROR = 2
 _MAPPINGS = 3
 _MAX_AREA_RATIO = 40
-_WINDOW = 11
-_CLIP = 0.2  # This and the next two are grey levels of fine detail.
-_FLAT = 0.07
-_NOISE = 0.5
-_MIN_CORRELATION = 0.6
-_MIN_AGREEMENT = 0.45
-_MIN_AGREEMENT_IN_PLACE = 0.56
+_CLIP = 0.2  # This and the next are grey levels of detail.
+_FLAT = 0.08
 _IN_PLACE = 0.02  # The furthest that a corner moves, as a share of the side.
-_REACH = 2
-_SHIFTS = [
-    (0, 0),
-    *((y * far, x * far) for far in (1, _REACH) for y, x in ((0, 1), (1, 0), (0, -1), (-1, 0))),
-]
 _MIN_AREA = 0.12  # Agreeing detail, as a share of the image that the region fills most.
-_MIN_COVER = 0.25  # The same, as a share of the region.
 _FRAME = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
-_TO_PREVIEW = np.array([[PREVIEW_SIDE, 0, -0.5], [0, PREVIEW_SIDE, -0.5], [0, 0, 1]])
+
+
+class _Scale(NamedTuple):
+    """One resolution at which pixels are compared, and what counts as a shared scene there."""
+
+    side: int
+    window: int
+    correlation: float
+    """What a window needs in order to agree."""
+    cover: float
+    """The share of the region that must agree."""
+    agreement: float
+    """The share of the region's detail that must agree."""
+    agreement_in_place: float
+    """The same for images that line up as they stand. It is higher, since overlays line up that way."""
+
+
+# The coarse scale sees through sensor noise and parallax; the fine one sees between the parts of an overlay.
+_SCALES = (
+    _Scale(PREVIEW_SIDE // 2, 9, 0.5, 0.5, 0.55, 0.85),
+    _Scale(PREVIEW_SIDE, 11, 0.6, 0.25, 0.45, 0.56),
+)
 
 
 class Match(NamedTuple):
@@ -146,64 +156,47 @@ def _confirmed(a: np.ndarray, b: np.ndarray, mapping: np.ndarray, inliers: int) 
     return Match(inliers, signed_area < 0, shares, (_polygon(in_a), _polygon(in_b)))
 
 
-DEBUG: list | None = None
-
-
 def _pixels_agree(
     fixed: np.ndarray, moved: np.ndarray, mapping: np.ndarray, area_ratio: float, *, sparse: bool = False
 ) -> bool:
     """Whether most detail in the shared region agrees, and there is enough of it or it may be `sparse`.
 
-    `area_ratio` is how much more of `moved` than of `fixed` the region fills. Images that line up as they
-    stand are held to a higher bar, since overlays line up that way. Others may be slightly out of line
-    in places, as parallax and lens distortion leave them, and may differ where the detail is as faint as
-    sensor noise.
+    `area_ratio` is how much more of `moved` than of `fixed` the region fills.
     """
-    warp = _TO_PREVIEW @ mapping @ np.linalg.inv(_TO_PREVIEW)
-    size, flags = fixed.shape, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    source = moved.astype(np.float32)
+    in_place = np.abs(_mapped(_FRAME, mapping) - _FRAME).max() < _IN_PLACE
+    for scale in _SCALES:
+        agreeing, detailed, shared = _compare(fixed, moved, mapping, area_ratio, scale)
+        enough = sparse or agreeing >= max(_MIN_AREA / area_ratio, scale.cover * shared)
+        if enough and agreeing >= detailed * (scale.agreement_in_place if in_place else scale.agreement):
+            return True
+    return False
+
+
+def _compare(
+    fixed: np.ndarray, moved: np.ndarray, mapping: np.ndarray, area_ratio: float, scale: _Scale
+) -> tuple[float, float, float]:
+    """The shares of `fixed` where `moved` has the same detail, where either has any, and that it shows."""
+    size = (scale.side, scale.side)
+    to_pixels = np.array([[scale.side, 0, -0.5], [0, scale.side, -0.5], [0, 0, 1]])
+    warp = to_pixels @ mapping @ np.linalg.inv(to_pixels)
+    fixed, moved = (
+        cv2.resize(v.astype(np.float32), size, interpolation=cv2.INTER_AREA) for v in (fixed, moved)
+    )
     if area_ratio > 1.5:
-        source = cv2.GaussianBlur(source, (0, 0), 0.4 * min(area_ratio, _MAX_AREA_RATIO) ** 0.5)
-    warped = cv2.warpPerspective(source, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    shared = cv2.warpPerspective(np.ones_like(moved), warp, size, flags=cv2.WARP_INVERSE_MAP) > 0
-    x, y = _detail(fixed.astype(np.float32)), _detail(warped)
-    contrast = _local_mean(np.maximum(np.abs(x), np.abs(y)))
-    x, y = x.clip(-_CLIP, _CLIP), y.clip(-_CLIP, _CLIP)  # Sharp lettering weighs no more than faint ground.
-    detailed = shared & (contrast > _FLAT)
-    if np.abs(_mapped(_FRAME, mapping) - _FRAME).max() < _IN_PLACE:
-        shifts, bar, telling = _SHIFTS[:1], _MIN_AGREEMENT_IN_PLACE, detailed
-    else:
-        shifts, bar, telling = _SHIFTS, _MIN_AGREEMENT, shared & (contrast > _NOISE)
-    x_floor, y_floor = (_MIN_CORRELATION**0.5 * np.sqrt(np.abs(_local_mean(v * v))) for v in (x, y))
-    y, y_floor = (cv2.copyMakeBorder(v, *[_REACH] * 4, cv2.BORDER_REPLICATE) for v in (y, y_floor))
-    least = 0 if sparse else max(_MIN_AREA / area_ratio * fixed.size, _MIN_COVER * np.count_nonzero(shared))
-    agreeing = np.zeros(size, bool)
-    for down, right in shifts:
-        window = np.s_[_REACH + down :, _REACH + right :]
-        shifted, floor = (v[window][: size[0], : size[1]] for v in (y, y_floor))
-        agreeing |= detailed & (_local_mean(x * shifted) > x_floor * floor)
-        count = np.count_nonzero(agreeing)
-        needed = max(bar * np.count_nonzero(agreeing | telling), least)
-        if not needed / 3 <= count < needed:
-            break
-    if DEBUG is not None:
-        DEBUG.append(
-            (
-                len(shifts) == 1,
-                round(float(count / max(1, np.count_nonzero(agreeing | telling))), 2),
-                round(float(count * area_ratio / fixed.size), 2),
-            )
-        )
-    return bool(count >= needed)
-
-
-def _local_mean(values: np.ndarray) -> np.ndarray:
-    return cv2.blur(values, (_WINDOW, _WINDOW))
+        moved = cv2.GaussianBlur(moved, (0, 0), 0.4 * min(area_ratio, _MAX_AREA_RATIO) ** 0.5)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    moved = cv2.warpPerspective(moved, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    shared = cv2.warpPerspective(np.ones(size, np.uint8), warp, size, flags=cv2.WARP_INVERSE_MAP) > 0
+    x, y = _detail(fixed), _detail(moved)
+    xx, yy, xy = (cv2.blur(product, (scale.window, scale.window)) for product in (x * x, y * y, x * y))
+    detailed = shared & (np.maximum(xx, yy) > _FLAT**2)
+    agreeing = detailed & (xy > 0) & (xy * xy > scale.correlation**2 * xx * yy)
+    return float(agreeing.mean()), float(detailed.mean()), float(shared.mean())
 
 
 def _detail(image: np.ndarray) -> np.ndarray:
-    """A band of fine detail, free of both shading and pixel noise."""
-    return cv2.GaussianBlur(image, (3, 3), 0) - cv2.GaussianBlur(image, (7, 7), 0)
+    """A band of detail free of shading, clipped so that lettering weighs no more than faint ground."""
+    return (cv2.GaussianBlur(image, (3, 3), 0) - cv2.GaussianBlur(image, (7, 7), 0)).clip(-_CLIP, _CLIP)
 
 
 def _mapped(xy: np.ndarray, mapping: np.ndarray) -> np.ndarray:
