@@ -127,9 +127,7 @@ def _blobs(smooth: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     Crowded parts of the image are handicapped, so that sharp lettering cannot take every point.
     """
     response, along_y, cross = (cv2.filter2D(smooth, -1, kernel) for kernel in _SECOND_DERIVATIVES)
-    response *= along_y
-    cross *= cross
-    response -= cross
+    cv2.subtract(cv2.multiply(response, along_y, response), cv2.multiply(cross, cross, cross), response)
     is_peak = (response >= cv2.dilate(response, _PEAK_REACH)) & (response > _MIN_RESPONSE)
     is_peak[:_BORDER] = is_peak[-_BORDER:] = is_peak[:, :_BORDER] = is_peak[:, -_BORDER:] = False
     height, width = smooth.shape

@@ -133,7 +133,7 @@ def _mappings(source: np.ndarray, target: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _confirmed(a: np.ndarray, b: np.ndarray, mapping: np.ndarray, inliers: int) -> Match | None:
-    """The match, if `mapping` from a to b is one that a camera or an edit gives and the pixels bear it out."""
+    """The match, if a camera or an edit could give `mapping` from a to b, and the pixels bear it out."""
     if not np.isfinite(mapping).all() or (np.column_stack([_FRAME, np.ones(4)]) @ mapping[2]).min() < 0.05:
         return None
     outline = _mapped(_FRAME, mapping)
