@@ -96,15 +96,15 @@ def _leaks(leaks: dict[str, Any]) -> list[str]:
                 f"  {copies:,} of {total:,} {split} images ({copies / total:.1%}) have a copy in train"
             )
             lines[-1] += (
-                f", and {linked - copies:,} more are tied to it by file name." if linked > copies else "."
+                f"; links reach {linked - copies:,} more by file name alone." if linked > copies else "."
             )
     if linked := leaks["test"]["linked_to_val"]:
         lines.append(f"  {linked:,} of {leaks['test']['images']:,} test images are linked to val.")
     removals = ", ".join(f"{n:,} from {split}" for split, n in leaks["repair"].items() if n)
-    return [
-        *lines,
-        f"  The smallest repair removes {removals}. `split.use_existing` (--use-existing) applies it.",
-    ]
+    advice = "`split.use_existing` (--use-existing) applies it."
+    if any(2 * leaks["repair"][split] > leaks[split]["images"] for split in SPLITS):
+        advice = "That is most of a split: use the clean one instead."
+    return [*lines, f"  The smallest repair removes {removals}. {advice}"]
 
 
 def _findings(findings: Sequence[Finding], severity: str) -> list[str]:

@@ -49,7 +49,7 @@ def normalise_coco(content: Any, path: Path, reject: Callable[[Record, str], Non
     image_ids = _unique_ids(images, "images", path)
     annotations = _records(content, "annotations", path)
     categories = [
-        {**record, "id": _id(record.get("id")), "name": str(record.get("name", record.get("id")))}
+        {**record, "id": _id(record.get("id")), "name": str(record.get("name") or record.get("id")).strip()}
         for record in _records(content, "categories", path)
     ]
     category_ids = _unique_ids(categories, "categories", path)

@@ -95,6 +95,6 @@ def _names(names: Any, path: Path) -> tuple[str, ...] | None:
     if isinstance(names, list):
         return tuple(map(str, names))
     if isinstance(names, dict) and all(key.isdecimal() and int(key) < _MOST_CLASSES for key in names):
-        numbered = {int(key): str(name) for key, name in names.items()}
+        numbered = {int(key): str(name or key) for key, name in names.items()}
         return tuple(numbered.get(index, str(index)) for index in range(max(numbered) + 1))
     raise InputError(f"{path}: `names` must be a list, or map class numbers to names, as in `0: person`.")
