@@ -34,7 +34,9 @@ def disagreeing_copies(dataset: Dataset, links: Sequence[Link]) -> list[Finding]
         lacks = _unmatched(a, b) if link.kind == "exact" else _outnumbered(a, b, regions)
         for sample, copy, lacking in zip((a, b), (b, a), lacks, strict=True):
             if lacking and sample.image not in findings:
-                boxes = ", ".join(f"{n} {dataset.classes[index]}" for index, n in sorted(lacking.items()))
+                boxes = ", ".join(
+                    f"{n} of class {dataset.classes[index]}" for index, n in sorted(lacking.items())
+                )
                 message = f"Its copy {copy.image} has boxes that it lacks ({boxes}). Compare their labels."
                 findings[sample.image] = Finding(sample.image, "warning", "labels-disagree", message)
     return list(findings.values())
@@ -46,7 +48,8 @@ def missing_classes(classes: Sequence[str], held: np.ndarray, whose: str) -> lis
     for name, boxes in zip(classes, held[:, len(MEASURES) :].T, strict=True):
         lacking = [SPLITS[split] for split in np.flatnonzero((boxes == 0) & (held[:, 0] > 0))]
         if lacking and boxes.any():
-            message = f"In {whose}, {name} has no box in {' or '.join(lacking)} ({boxes.sum()} in all)."
+            where = " or ".join(lacking)
+            message = f"In {whose}, the class {name} has no box in {where} ({boxes.sum()} in all)."
             findings.append(Finding("", "warning", "class-missing", message))
     return findings
 

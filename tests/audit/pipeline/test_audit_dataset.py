@@ -87,7 +87,7 @@ def test_a_class_that_cannot_reach_every_split_is_reported(project):
     project.add("dog", 30, "1 .5 .5 .2 .2")
     project.audit(dataset={"classes": ["person", "dog"]})
     assert [f.message for f in project.manifest.findings] == [
-        "In the clean split, dog has no box in val or test (1 in all)."
+        "In the clean split, the class dog has no box in val or test (1 in all)."
     ]
 
 
