@@ -62,10 +62,8 @@ class Study(Section):
         for key, values in (("models", [name.lower() for name in names]), ("seeds", self.seeds)):
             if not values or len(set(values)) < len(values):
                 raise ValueError(f"`{key}` needs at least one entry, and none twice")
-        if self.leak_cost and self.leak_cost.model not in (None, *names):
-            raise ValueError(
-                f"`leak_cost.model` is not in `models`. {did_you_mean(self.leak_cost.model, names)}"
-            )
+        if (model := self.leak_experiment.model) and model not in names:
+            raise ValueError(f"`leak_cost.model` is not in `models`. {did_you_mean(model, names)}")
         return self
 
     def model(self, name: str) -> ModelEntry:
@@ -102,7 +100,7 @@ def load_study(path: Path, changes: Mapping[str, Any] | None = None, folder: Pat
         raise InputError(
             f"{place}: not valid YAML: {problem}. Check the indentation, brackets and quotes."
         ) from None
-    if not isinstance(data, dict):
+    if root is None or not isinstance(data, dict):
         raise InputError(f"{path} holds no settings. `rescueaudit init` writes an example.")
     _refuse_repeated_keys(root, path)
     try:
@@ -116,8 +114,8 @@ def load_study(path: Path, changes: Mapping[str, Any] | None = None, folder: Pat
         if first["type"] == "model_type":
             problem = "write a section of `key: value` lines here"
         line = _line_of(root, keys)
-        place = [f"{path}, line {line}" if line else str(path), ".".join(map(str, first["loc"])), problem]
-        raise InputError(": ".join(filter(None, place))) from None
+        parts = [f"{path}, line {line}" if line else str(path), ".".join(map(str, first["loc"])), problem]
+        raise InputError(": ".join(filter(None, parts))) from None
 
 
 def _refuse_repeated_keys(node: yaml.Node, path: Path) -> None:

@@ -1,7 +1,7 @@
 """`rescueaudit models`."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,7 +11,9 @@ def models(as_json: Annotated[bool, typer.Option("--json", help="Print a JSON li
     from rescueaudit.models.network import build_network, measure_size
     from rescueaudit.models.registry import ARCHITECTURES
 
-    sizes = [{"name": name, **measure_size(build_network(name, classes=1))} for name in ARCHITECTURES]
+    sizes: list[dict[str, Any]] = [
+        {"name": name, **measure_size(build_network(name, classes=1))} for name in ARCHITECTURES
+    ]
     if as_json:
         typer.echo(json.dumps(sizes, indent=2))
         return

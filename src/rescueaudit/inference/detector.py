@@ -32,7 +32,7 @@ class Detector:
         device: str,
         dtype: torch.dtype = torch.float32,
     ) -> None:
-        self.network = fused(network).to(device, dtype, memory_format=torch.channels_last)
+        self.network = fused(network).to(device, dtype).to(memory_format=torch.channels_last)
         self.image_size, self.settings, self.device, self.dtype = image_size, settings, device, dtype
 
     def detect(self, image: NDArray[np.uint8]) -> NDArray[np.float64]:

@@ -4,6 +4,8 @@ From "A Lightweight Weighted Multi-Scale Fusion Network for Small-Person Detecti
 UAV Imagery", section 3.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -31,7 +33,7 @@ class WeightedFusion(nn.Module):
 
 def build(classes: int) -> DetectionModel:
     """The stock layers are built first, so at equal seeds they start equal to YOLO11n's."""
-    network = yolo11n.build(classes)
+    network: Any = yolo11n.build(classes)
     *layers, head = network.model
 
     def append(layer: nn.Module, sources: int | list[int]) -> int:

@@ -42,7 +42,7 @@ def transfer_weights(path: Path, network: DetectionModel) -> Transfer:
     target = network.state_dict()
     if not source:
         raise InputError(f"{path} holds no YOLO layers. Use YOLO11n weights or a rescueaudit checkpoint.")
-    source_head, target_head = max(map(_layer, source)), len(network.model) - 1
+    source_head, target_head = max(map(_layer, source)), max(map(_layer, target))
     head = f"model.{target_head}."
     renamed = {
         _LAYER.sub(head, name, count=1) if _layer(name) == source_head else name: tensor

@@ -22,8 +22,8 @@ _MAX_LOADER_PROCESSES = 8
 class Learner:
     def __init__(self, network: DetectionModel, settings: TrainSettings, numerics: Numerics) -> None:
         self._settings, self._numerics = settings, numerics
-        self.network = network.to(numerics.device, memory_format=torch.channels_last).train()
-        self.network.args = DEFAULT_CFG  # the loss reads its three gains here
+        self.network = network.to(numerics.device).to(memory_format=torch.channels_last).train()
+        vars(self.network).update(args=DEFAULT_CFG)  # the loss reads its three gains here
         self._ema = ModelEMA(self.network)
         self._loss = self.network.init_criterion()
         self._optimiser = build_optimiser(self.network, settings)
