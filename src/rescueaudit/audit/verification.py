@@ -6,6 +6,7 @@ too, but the picture around it disagrees.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -93,6 +94,26 @@ def same_picture(a: Features, b: Features) -> bool:
     return _pixels_agree(a.preview, b.preview, np.eye(3), area_ratio=1, sparse=True)
 
 
+def clip_to_frame(polygon: np.ndarray) -> np.ndarray:
+    """The part of a convex n × 2 polygon inside the unit square.
+
+    OpenCV's intersection goes wrong where edges nearly coincide, as they do for an uncropped copy.
+    """
+    corners = polygon.tolist()
+    for axis, edge, inward in ((0, 0, 1), (0, 1, -1), (1, 0, 1), (1, 1, -1)):
+        kept = []
+        for start, end in pairwise(corners + corners[:1]):
+            before, after = inward * (start[axis] - edge), inward * (end[axis] - edge)
+            if before >= 0:
+                kept.append(start)
+            if before * after < 0:
+                kept.append(
+                    [a + (b - a) * before / (before - after) for a, b in zip(start, end, strict=True)]
+                )
+        corners = kept
+    return np.array(corners, np.float32).reshape(-1, 2)
+
+
 def _mutual_matches(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The points of each image that are one another's nearest, in step."""
     if not len(a) or not len(b):
@@ -140,11 +161,10 @@ def _confirmed(a: np.ndarray, b: np.ndarray, mapping: np.ndarray, inliers: int) 
     signed_area = cv2.contourArea(outline, oriented=True)
     if not 1 / _MAX_AREA_RATIO < abs(signed_area) < _MAX_AREA_RATIO:
         return None
-    _, corners = cv2.intersectConvexConvex(outline, _FRAME)
-    if corners is None or len(corners) < 3:
+    in_b = clip_to_frame(outline)
+    if len(in_b) < 3:
         return None
     inverse = np.linalg.inv(mapping)
-    in_b = corners.reshape(-1, 2)
     in_a = _mapped(in_b, inverse)
     shares = cv2.contourArea(in_a), cv2.contourArea(in_b)
     if min(shares) <= 0 or max(shares) < _MIN_AREA:

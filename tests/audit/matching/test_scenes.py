@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import ExifTags, Image
 
 from rescueaudit.audit.features import Features, extract_features
-from rescueaudit.audit.verification import match_images
+from rescueaudit.audit.verification import clip_to_frame, match_images
 
 EDITS = {
     "crop": lambda im: im[24:216, 60:316],
@@ -60,6 +60,14 @@ def test_any_image_has_features_that_survive_storage(pixels):
     stored = Features.from_bytes(features.to_bytes())
     assert np.array_equal(stored.points, features.points)
     assert np.array_equal(stored.preview, features.preview)
+
+
+@given(
+    arrays(np.float32, (4, 2), elements=st.floats(-(2**-14), 2**-14, width=32)), st.sampled_from([0, 0.25])
+)
+def test_an_outline_along_the_frames_edges_is_clipped_to_its_true_area(jitter, shift):
+    outline = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) + jitter + [shift, 0]
+    assert cv2.contourArea(clip_to_frame(outline)) == pytest.approx(1 - shift, abs=1e-3)
 
 
 def test_the_overlap_is_the_shared_region_as_displayed(folder, ground):
