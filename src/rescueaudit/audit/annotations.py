@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rescueaudit.audit.manifest import ImageRecord
+from rescueaudit.audit.manifest import DESCRIPTION, ImageRecord
 from rescueaudit.datasets.dataset import EXCLUDED, Dataset
 
 
@@ -31,5 +31,5 @@ def to_coco(dataset: Dataset, records: Sequence[ImageRecord], hashes: Mapping[st
                 }
             )
     categories = [{"id": i, "name": name} for i, name in zip(category_ids, dataset.classes, strict=True)]
-    info = {"description": "Labels cleaned and split by rescueaudit"}
+    info = {"description": DESCRIPTION}
     return {"info": info, "images": images, "annotations": annotations, "categories": categories}

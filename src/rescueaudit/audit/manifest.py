@@ -18,6 +18,8 @@ from rescueaudit.textfiles import check_format_version, read_json, write_json
 FORMAT_VERSION = 1
 IMAGES, PAIRS, FINDINGS = "images.csv", "pairs.csv", "findings.csv"
 SUMMARY, ANNOTATIONS = "manifest.json", "annotations.json"
+DESCRIPTION = "Labels cleaned and split by rescueaudit"
+"""Stands at the top of annotations.json."""
 
 
 class ImageRecord(NamedTuple):
@@ -85,6 +87,22 @@ def read_summary(folder: Path) -> dict[str, Any]:
     summary = read_json(folder / SUMMARY)
     check_format_version(summary, FORMAT_VERSION, folder / SUMMARY)
     return summary
+
+
+def refuse_foreign_files(folder: Path) -> None:
+    """Stop before a first audit overwrites a file of the user's that has one of the manifest's names."""
+    if (folder / SUMMARY).exists() or (folder / IMAGES).exists():
+        return
+    signatures = {
+        PAIRS: ",".join(Pair._fields),
+        FINDINGS: ",".join(Finding._fields),
+        ANNOTATIONS: DESCRIPTION,
+    }
+    for name, signature in signatures.items():
+        if (folder / name).exists():
+            with (folder / name).open("rb") as file:
+                if signature.encode() not in file.read(200):
+                    raise InputError(f"{folder / name} exists, and no audit wrote it. Choose another folder.")
 
 
 def write_manifest(folder: Path, manifest: Manifest, annotations: dict[str, Any], *, new_split: bool) -> None:

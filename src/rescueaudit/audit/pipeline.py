@@ -22,6 +22,7 @@ from rescueaudit.audit.manifest import (
     Manifest,
     Pair,
     archive_manifest,
+    refuse_foreign_files,
     write_manifest,
 )
 from rescueaudit.audit.page import write_page
@@ -64,6 +65,7 @@ def audit_dataset(
     """
     for destination in filter(None, (out, cache, report)):
         refuse_inside_dataset(destination, dataset)
+    refuse_foreign_files(out)
     kept = None if redraw else read_kept_split(out, split)
     data = read_dataset(dataset)
     counts = count_measures(data.samples, len(data.classes), strata_size)

@@ -164,6 +164,16 @@ def test_nothing_is_written_inside_the_dataset(project):
     assert not project.out.exists()
 
 
+@pytest.mark.parametrize("name", ["annotations.json", "pairs.csv", "images.csv", "manifest.json"])
+def test_a_file_of_the_users_is_never_overwritten(project, name):
+    project.fill(3)
+    project.out.mkdir()
+    (project.out / name).write_text("{}")
+    with pytest.raises(InputError, match=name):
+        project.audit()
+    assert (project.out / name).read_text() == "{}"
+
+
 def test_the_manifest_does_not_depend_on_where_the_dataset_lies(project, tmp_path):
     project.fill(12)
     project.audit()
