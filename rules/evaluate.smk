@@ -46,7 +46,11 @@ rule evaluate_run:
     log:
         LAYOUT.log("evaluate_run/{model}-{seed}"),
     params:
-        trigger=trigger(evaluate=STUDY.evaluate, code=script_code("evaluate_run")),
+        trigger=trigger(
+            evaluate=STUDY.evaluate,
+            simulated=bool(STUDY.dataset.simulate),
+            code=script_code("evaluate_run"),
+        ),
     resources:
         mem_mb=2000,
     script:

@@ -12,6 +12,11 @@ def test_a_missing_dataset(project):
     assert "nowhere does not exist" in message
 
 
+def test_a_run_from_inside_the_dataset_writes_nothing_there(project):
+    assert "inside the dataset" in refusal(project.command("run", "study.yaml", dataset={"path": "."}))
+    assert sorted(path.name for path in project.folder.iterdir()) == ["my images", "study.yaml"]
+
+
 def test_a_misspelt_key_in_the_file_or_on_the_command_line(project):
     assert "Did you mean `epochs`?" in refusal(project.command("run", "study.yaml", train={"epoch": 3}))
     assert "Did you mean `seeds`?" in refusal(project.command("run", "--", "--config", "seed=[1]"))
@@ -20,7 +25,8 @@ def test_a_misspelt_key_in_the_file_or_on_the_command_line(project):
 def test_a_bad_label_row_and_a_study_without_flights(project):
     label = project.dataset / "labels/flight1_0002.txt"
     label.write_text("0 0.5 0.5 0.2 0.2\n0 0.5 half 0.2 0.2\n")
-    done = project.command("run", "study.yaml", "--", "audit", "export", "locate", locate=None)
+    changes = {"locate": None, "dataset": {"exclude": {"flight1_0001.jpg": "{blurred}"}}}
+    done = project.command("run", "study.yaml", "--", "audit", "export", "locate", **changes)
     assert done.returncode == 0, done.stdout
     assert "flight1_0002.txt, line 2" in done.stdout
     assert "localization is skipped" in done.stdout

@@ -59,12 +59,13 @@ def run(
 def redraw(study: StudyArgument) -> None:
     """Draw a new split, and archive the old one. Runs on the old split stay in the store."""
     from rescueaudit.hardware import usable_cores
-    from rescueaudit.study import load_study, read_resolved
+    from rescueaudit.study import read_resolved
+    from rescueaudit.workflow.builtin import choose_study
     from rescueaudit.workflow.provide import provide_dataset
     from rescueaudit.workflow.splits import audit_study
 
     settings = (
-        load_study(Path(study)) if Path(study).is_file() else read_resolved(_layout(study).resolved_study)
+        choose_study([study]) if Path(study).is_file() else read_resolved(_layout(study).resolved_study)
     )
     provide_dataset(settings)
     audit_study(settings, usable_cores(), redraw=True)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-_IMAGE_KEYS = ("file_name", "width", "height", "sha256", "partner")
+_IMAGE_KEYS = ("file_name", "width", "height", "sha256", "partner", "partner_sha256")
 
 
 def coco_subset(coco: Mapping[str, Any], file_names: Collection[str]) -> dict[str, Any]:

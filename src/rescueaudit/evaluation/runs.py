@@ -7,6 +7,7 @@ from rescueaudit.errors import InputError
 from rescueaudit.evaluation.scoring import match_files, summarise
 from rescueaudit.layout import Layout
 from rescueaudit.settings.evaluation import EvaluateSettings
+from rescueaudit.study import Study
 from rescueaudit.textfiles import read_json, read_text, write_json
 
 SCORED_SPLITS = ("val", "test")
@@ -35,10 +36,12 @@ def score_run(layout: Layout, model: str, seed: int, settings: EvaluateSettings)
     return {split: summarise(matches[split], settings, matches["val"]) for split in SCORED_SPLITS}
 
 
-def evaluate_run(layout: Layout, model: str, seed: int, settings: EvaluateSettings) -> None:
-    for split, metrics in score_run(layout, model, seed, settings).items():
-        write_json(layout.evaluation(model, seed, split) / "metrics.json", metrics)
-        print(f"{model} seed {seed}, {split}: AP {metrics['all']['ap']}, AP50 {metrics['all']['ap50']}")
+def evaluate_run(study: Study, model: str, seed: int) -> None:
+    layout = Layout(study.name)
+    for split, metrics in score_run(layout, model, seed, study.evaluate).items():
+        path = layout.evaluation(model, seed, split) / "metrics.json"
+        write_json(path, {**metrics, "simulated": study.dataset.simulate is not None})
+        print(f"Wrote {path}")
 
 
 def _current(layout: Layout, model: str, seed: int, split: str, settings: EvaluateSettings) -> Path:

@@ -1,6 +1,7 @@
 """Auditing a study's dataset, and handing each split to the later stages as a file of its own."""
 
 from rescueaudit.atomic import write_text
+from rescueaudit.audit.manifest import ANNOTATIONS
 from rescueaudit.audit.pipeline import audit_dataset
 from rescueaudit.datasets.dataset import SPLITS
 from rescueaudit.datasets.listing import dataset_digest
@@ -27,7 +28,7 @@ def audit_study(study: Study, threads: int, redraw: bool = False) -> None:
         redraw=redraw,
     )
     digests["manifest"] = manifest_digest(layout)
-    coco = read_json(layout.manifests / "annotations.json")
+    coco = read_json(layout.manifests / ANNOTATIONS)
     for split in SPLITS:
         part = coco_subset(coco, {image["file_name"] for image in coco["images"] if image["split"] == split})
         write_json(layout.split(split), part, compact=True)

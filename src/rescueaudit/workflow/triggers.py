@@ -1,12 +1,14 @@
 """The changes that Snakemake cannot see for itself: in settings, in library code and in undeclared files."""
 
 import ast
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from rescueaudit.audit.manifest import ANNOTATIONS, FINDINGS, IMAGES, PAIRS, SUMMARY
 from rescueaudit.datasets.listing import dataset_digest
 from rescueaudit.digests import code_digest, file_digest, imported_modules, value_digest
 from rescueaudit.errors import InputError
@@ -17,12 +19,16 @@ from rescueaudit.textfiles import canonical_json
 from rescueaudit.training.run import RECORD, training_code_digest
 from rescueaudit.workflow.builtin import WORKFLOW
 
-_KEPT_FILES = ("images.csv", "pairs.csv", "findings.csv", "annotations.json", "manifest.json")
+_KEPT_FILES = (IMAGES, PAIRS, FINDINGS, ANNOTATIONS, SUMMARY)
 
 
-def trigger(**values: Any) -> str:
-    """One string for a rule's params. Snakemake compares several as a set, and would miss a swap."""
-    return canonical_json(to_jsonable_python(values))
+def trigger(**values: Any) -> Callable[[object], str]:
+    """One string for a rule's params, since Snakemake compares several as a set and would miss a swap.
+
+    It comes as a function, or Snakemake would take braces in a user's text for wildcards.
+    """
+    text = canonical_json(to_jsonable_python(values))
+    return lambda wildcards: text
 
 
 @cache
@@ -35,7 +41,7 @@ def script_code(script: str, *ignore: str) -> str:
 def training_trigger(model: ModelEntry) -> str:
     local = Path(model.weights)
     content = file_digest(local) if local.is_absolute() and local.is_file() else None
-    return trigger(model=model, weights=content, code=training_code_digest(model.architecture))
+    return canonical_json([model.model_dump(), content, training_code_digest(model.architecture)])
 
 
 def manifest_digest(layout: Layout) -> str:
