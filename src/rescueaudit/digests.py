@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from rescueaudit.errors import InputError
 from rescueaudit.textfiles import canonical_json
 
 _PACKAGE = Path(__file__).parent
@@ -15,6 +16,11 @@ _PACKAGE = Path(__file__).parent
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def require_unchanged(path: Path, audited_sha256: str) -> None:
+    if not path.is_file() or file_digest(path) != audited_sha256:
+        raise InputError(f"{path} has changed or gone since the audit. Run the audit again.")
 
 
 def value_digest(value: Any) -> str:

@@ -26,5 +26,7 @@ def test_the_wheel_runs_the_built_in_study_anywhere_and_the_model_learns(tmp_pat
     metrics = json.loads((tmp_path / "results/demo/evaluation/lmf-yolo/17/test/metrics.json").read_text())
     assert metrics["all"]["ap50"] >= 0.5
     assert metrics["threshold_source"] == "validation"
+    assert metrics["simulated"]
+    assert "Simulated data" in (tmp_path / "results/demo/audit.html").read_text()
     summary = json.loads((tmp_path / "manifests/demo/manifest.json").read_text())
     assert {"exact", "phash", "features"} <= set(summary["counts"]["pairs"])

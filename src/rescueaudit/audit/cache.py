@@ -9,6 +9,8 @@ from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from rescueaudit.digests import code_digest
+
 _FILE_NAME = "matching.sqlite"
 _BYTES_PER_WRITE = 1 << 24
 _LOCK_WAIT_S = 30
@@ -75,9 +77,7 @@ def open_store(folder: Path) -> Iterator[Store]:
 @cache
 def code_version() -> str:
     """A digest of the code whose results are stored, so that no entry outlives a change to it."""
-    here = Path(__file__).parent
-    names = ("fingerprints", "features", "candidates", "verification", "../datasets/images")
-    return hashlib.sha256(b"".join((here / f"{name}.py").read_bytes() for name in names)).hexdigest()
+    return code_digest("rescueaudit.audit.fingerprints", "rescueaudit.audit.verification")
 
 
 def _digest(key: str) -> bytes:

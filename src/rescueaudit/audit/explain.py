@@ -62,7 +62,9 @@ def _overview(manifest: Manifest) -> list[str]:
     excluded = len(manifest.images) - len(used)
     sizes = Counter(record.group for record in used)
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in sorted(Counter(p.kind for p in manifest.pairs).items()))
+    simulated = manifest.summary.get("settings", {}).get("dataset", {}).get("simulate")
     return [
+        *(["Simulated data: rendered scenes."] if simulated else []),
         f"Read {_amount(manifest.images)}; {excluded:,} excluded, leaving {_amount(used)}.",
         f"Linked pairs: {kinds or 'none'}.",
         f"{_count(len(sizes), 'group', 'groups')}, the largest of {max(sizes.values(), default=0):,}.",

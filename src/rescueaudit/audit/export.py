@@ -1,6 +1,5 @@
 """Copies the clean split into a folder of its own, for Ultralytics and as COCO."""
 
-import hashlib
 import shutil
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -18,6 +17,7 @@ from rescueaudit.datasets.layout import stem
 from rescueaudit.datasets.listing import dataset_places, dataset_root, refuse_inside_dataset
 from rescueaudit.datasets.portable import is_portable
 from rescueaudit.datasets.yolo import format_row
+from rescueaudit.digests import require_unchanged
 from rescueaudit.errors import InputError
 from rescueaudit.settings.dataset import DatasetSettings
 from rescueaudit.textfiles import write_json
@@ -114,13 +114,7 @@ def _unique_stems(images: list[dict[str, Any]]) -> dict[int, str]:
 
 def _copy(source: Path, sha256: str, folder: Path, name: str) -> str:
     """Copy an image, as an upright 8-bit PNG if other tools would misread it. Returns the file's name."""
-    try:
-        with source.open("rb") as file:
-            unchanged = hashlib.file_digest(file, "sha256").hexdigest() == sha256
-    except OSError:
-        unchanged = False
-    if not unchanged:
-        raise InputError(f"{source} has changed or gone since the audit. Run the audit again.")
+    require_unchanged(source, sha256)
     folder.mkdir(parents=True, exist_ok=True)
     if is_portable(source):
         return Path(shutil.copyfile(source, folder / f"{name}{source.suffix}")).name

@@ -1,12 +1,12 @@
 """`rescueaudit audit`."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from rescueaudit.errors import CheckFailedError, InputError
+from rescueaudit.hardware import usable_cores
 
 _PAGE = "pairs.html"
 
@@ -75,35 +75,37 @@ def audit(
 
     An option that is left out has the default of the study key of the same name.
     """
-    from pydantic import ValidationError
-
     from rescueaudit.audit.export import check_export_folder, export_split
     from rescueaudit.audit.pipeline import NoSplitError, audit_dataset
     from rescueaudit.settings.dataset import AuditSettings, DatasetSettings, SplitSettings
     from rescueaudit.settings.evaluation import EvaluateSettings
 
-    try:
-        dataset_settings = DatasetSettings(
-            **_given(path=dataset, format=label_format, labels=labels, infrared=infrared),
-            **_given(classes=classes and _items(classes), missing_labels=missing_labels),
-            **_given(clip_boxes=clip_boxes or None),
-            exclude=dict.fromkeys(exclude or (), "It is named by --exclude."),
-        )
-        audit_settings = AuditSettings(
-            **_given(phash_distance=phash_distance, frame_gap=frame_gap, families=families),
-            **_given(match_features=match_features),
-            same=_pairs(same, "--same"),
-            different=_pairs(different, "--different"),
-        )
-        split_settings = SplitSettings(
-            **_given(fractions=fractions, seed=seed, candidates=candidates, refine=refine),
-            **_given(use_existing=use_existing or None),
-        )
-        strata_size = EvaluateSettings(**_given(strata_size=strata_size)).strata_size
-    except ValidationError as error:
-        fault = error.errors()[0]
-        option = str(fault["loc"][0]).replace("_", "-")
-        raise InputError(f"--{option}: {fault['msg'].removeprefix('Value error, ')}.") from None
+    dataset_settings = DatasetSettings.from_options(
+        path=dataset,
+        format=label_format,
+        labels=labels,
+        infrared=infrared,
+        classes=classes and _items(classes),
+        missing_labels=missing_labels,
+        clip_boxes=clip_boxes or None,
+        exclude=dict.fromkeys(exclude or (), "It is named by --exclude."),
+    )
+    audit_settings = AuditSettings.from_options(
+        phash_distance=phash_distance,
+        frame_gap=frame_gap,
+        families=families,
+        match_features=match_features,
+        same=_pairs(same, "--same"),
+        different=_pairs(different, "--different"),
+    )
+    split_settings = SplitSettings.from_options(
+        fractions=fractions,
+        seed=seed,
+        candidates=candidates,
+        refine=refine,
+        use_existing=use_existing or None,
+    )
+    strata_size = EvaluateSettings.from_options(strata_size=strata_size).strata_size
     if export:
         check_export_folder(export, dataset_settings)
 
@@ -115,7 +117,7 @@ def audit(
             strata_size=strata_size,
             out=out,
             cache=cache or out / ".cache",
-            threads=threads or _cores(),
+            threads=threads or usable_cores(),
             report=out / _PAGE,
             redraw=redraw,
             embed_images=embed_images,
@@ -138,10 +140,6 @@ def _check_for_leaks(counts: dict[str, Any] | None) -> None:
         raise CheckFailedError(f"The dataset's own split leaks. Held-out images affected: {leaking:,}.")
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def _items(text: str) -> list[str]:
     return [item.strip() for item in text.split(",")]
 
@@ -151,7 +149,3 @@ def _pairs(texts: list[str] | None, option: str) -> tuple[tuple[str, str], ...]:
     if any(len(pair) != 2 for pair in pairs):
         raise InputError(f"{option} takes two image names with a comma between, such as a.jpg,b.jpg.")
     return tuple((a, b) for a, b in pairs)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

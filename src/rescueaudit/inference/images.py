@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rescueaudit.datasets.images import read_image
-from rescueaudit.digests import file_digest
-from rescueaudit.errors import InputError
+from rescueaudit.digests import require_unchanged
 
 
 def read_audited(root: Path, record: Mapping[str, Any]) -> NDArray[np.uint8]:
     """The pixels of a COCO image record, provided that the file is still the one that was audited."""
     path = root / record["file_name"]
-    if not path.is_file() or file_digest(path) != record["sha256"]:
-        raise InputError(f"{path} has changed or gone since the audit. Start the run again to audit it.")
+    require_unchanged(path, record["sha256"])
     return read_image(path)

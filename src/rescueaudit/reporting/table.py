@@ -44,6 +44,10 @@ class Table:
     provenance: str
     notes: Sequence[str] = ()
 
+    @property
+    def footer(self) -> str:
+        return " ".join([self.provenance, *self.notes])
+
     def numeric_columns(self) -> list[bool]:
         return [all(_NUMERIC.fullmatch(row[i]) for row in self.rows) for i in range(len(self.columns))]
 
@@ -66,12 +70,11 @@ def to_markdown(table: Table) -> str:
 
     rule = line(["---:" if numeric else "---" for numeric in table.numeric_columns()])
     grid = "\n".join([line(table.columns), rule, *map(line, table.rows)])
-    footer = escape_markdown(" ".join([table.provenance, *table.notes]))
-    return f"**{escape_markdown(table.caption)}**\n\n{grid}\n\n{footer}\n"
+    return f"**{escape_markdown(table.caption)}**\n\n{grid}\n\n{escape_markdown(table.footer)}\n"
 
 
 def to_latex(table: Table, label: str) -> str:
-    """A float that needs the booktabs and adjustbox packages."""
+    """A float that needs the booktabs and graphicx packages, and shrinks to the line if it is too wide."""
 
     def line(cells: Sequence[str]) -> str:
         escaped = (re.sub(r"^-(?=\d)", "$-$", cell.translate(_LATEX)) for cell in cells)
@@ -79,21 +82,20 @@ def to_latex(table: Table, label: str) -> str:
 
     alignment = "".join("r" if numeric else "l" for numeric in table.numeric_columns())
     lines = [
-        r"% Needs \usepackage{booktabs,adjustbox}",
+        r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}[htbp]",
         r"\centering",
         rf"\caption{{{table.caption.translate(_LATEX)}}}",
         rf"\label{{tab:{label}}}",
-        r"\begin{adjustbox}{max width=\linewidth}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         line(table.columns),
         r"\midrule",
         *map(line, table.rows),
         r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{adjustbox}",
-        rf"\par\smallskip{{\footnotesize {' '.join([table.provenance, *table.notes]).translate(_LATEX)}\par}}",
+        r"\end{tabular}}",
+        rf"\par\smallskip{{\footnotesize {table.footer.translate(_LATEX)}\par}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
