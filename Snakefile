@@ -2,6 +2,7 @@
 
 
 include: "rules/study.smk"
+include: "rules/common.smk"
 include: "rules/dataset.smk"
 include: "rules/train.smk"
 include: "rules/evaluate.smk"

@@ -11,16 +11,6 @@ DIGESTS = ["dataset", "manifest", *SPLITS, *(f"{split}-images" for split in SPLI
 AUDITED = [LAYOUT.resolved_study, *map(LAYOUT.digest, DIGESTS), *map(LAYOUT.split, SPLITS)]
 
 
-def audited(*subjects):
-    """Input: digests from the audit. A job that takes them reruns only if one of them has changed."""
-
-    def digests(wildcards):
-        checkpoints.audit_dataset.get()
-        return [LAYOUT.digest(subject.format(**wildcards)) for subject in subjects]
-
-    return digests
-
-
 rule provide_dataset:
     output:
         stamp=LAYOUT.dataset_stamp,

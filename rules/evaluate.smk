@@ -6,10 +6,6 @@ Out: results/<study>/evaluation/<model>/<seed>/<split>/{predictions,metrics}.jso
 from rescueaudit.evaluation.runs import PREDICTION_SETTINGS, SCORED_SPLITS
 
 
-def evaluation_files(name, runs):
-    return [LAYOUT.evaluation(*run, split) / name for run in runs for split in SCORED_SPLITS]
-
-
 EVALUATED = evaluation_files("metrics.json", RUNS)
 
 

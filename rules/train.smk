@@ -11,10 +11,6 @@ from rescueaudit.workflow.triggers import training_trigger
 TRAINED = [LAYOUT.run_stamp(model, seed) for model, seed in RUNS]
 
 
-def run_threads(wildcards):
-    return CORES.training_threads(STUDY.model(wildcards.model), len(RUNS))
-
-
 rule train_model:
     input:
         audit=audited("train", "val"),

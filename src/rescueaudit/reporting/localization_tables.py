@@ -61,7 +61,7 @@ def flight_statistics(results: LocalizationResults) -> Table:
         *_omissions(results),
     ]
     return Table(
-        "The flights and their DEM.", ["Category", "Statistic", "Value"], rows, results.provenance, notes
+        "The flights and their DEM", ["Category", "Statistic", "Value"], rows, results.provenance, notes
     )
 
 
@@ -72,7 +72,7 @@ def ablation(results: LocalizationResults) -> Table:
     ]
     key = "G: all of a flight's rays. R: ray consistency. H: Huber loss."
     return Table(
-        "Ablation of GCR-HRCO's three modules.",
+        "Ablation of GCR-HRCO's three modules",
         ["Setting", *"GRH", *_STATISTICS.values()],
         rows,
         results.provenance,
@@ -82,7 +82,7 @@ def ablation(results: LocalizationResults) -> Table:
 
 def comparison(results: LocalizationResults) -> Table:
     return Table(
-        "GCR-HRCO and conventional localization methods.",
+        "GCR-HRCO and conventional localization methods",
         ["Method", *_STATISTICS.values()],
         [[method.label, *_errors(results, name)] for name, method in METHODS.items()],
         results.provenance,
