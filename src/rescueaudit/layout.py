@@ -28,7 +28,7 @@ class Layout:
 
     @property
     def dataset_stamp(self) -> Path:
-        return self.results / "data" / "dataset.stamp"
+        return self.results / "stamps" / "dataset.stamp"
 
     def split(self, split: str) -> Path:
         """One split's images and labels, as COCO JSON."""
@@ -36,7 +36,7 @@ class Layout:
 
     def digest(self, subject: str) -> Path:
         """A digest that the audit leaves of `dataset`, `manifest`, a split, or a split's `-images`."""
-        return self.results / "data" / f"{subject}.sha256"
+        return self.results / "stamps" / f"{subject}.sha256"
 
     @property
     def store(self) -> Path:
@@ -47,7 +47,7 @@ class Layout:
         return self.results / "runs" / model / str(seed)
 
     def run_stamp(self, model: str, seed: int | str) -> Path:
-        return self.results / "runs" / model / f"{seed}.stamp"
+        return self.results / "stamps" / model / f"{seed}.stamp"
 
     def evaluation(self, model: str, seed: int | str, split: str) -> Path:
         """The folder of `predictions.json`, its `source.json`, and `metrics.json`."""

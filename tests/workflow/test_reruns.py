@@ -129,6 +129,6 @@ def test_paper_rebuilds_the_same_files_without_the_dataset(finished, tmp_path):
     for path, (content, _) in originals.items():
         assert (tmp_path / "out" / path.relative_to(finished.results)).read_bytes() == content
 
-    (tmp_path / "copy/results/small/runs/yolo11n/1.stamp").write_text("a later run")
+    (tmp_path / "copy/results/small/stamps/yolo11n/1.stamp").write_text("a later run")
     stale = finished.command("paper", tmp_path / "copy/results/small", "-o", tmp_path / "out")
     assert (stale.returncode, "of another run" in stale.stdout) == (2, True)

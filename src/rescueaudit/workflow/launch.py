@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,7 @@ def run_workflow(study: Path | None, arguments: Sequence[str]) -> int:
     command += ["--cores", str(usable_cores()), *arguments]
     with tempfile.NamedTemporaryFile("r") as failures:
         process = subprocess.Popen(command, env={**os.environ, FAILURES_VARIABLE: failures.name})
+        signal.signal(signal.SIGTERM, lambda *_: process.terminate())
         while process.returncode is None:
             try:
                 process.wait()
