@@ -30,6 +30,7 @@ def draw_bars(axes: Axes, groups: Sequence[str], bars: Mapping[str, Sequence[Val
                 rotation=90 * crowded,
             )
     axes.set_xticks(range(len(groups)), groups)
+    axes.set_xlim(-0.7, len(groups) - 0.3)
     axes.grid(axis="x", visible=False)
     axes.margins(y=0.2 if crowded else 0.1)
 
