@@ -18,7 +18,7 @@ def squares(tmp_path_factory):
             box = [int(value) for value in (*rng.integers(5, 30, 2), *rng.integers(20, 35, 2))]
             pixels = rng.integers(0, 30, (height, width, 3), dtype=np.uint8)
             pixels[box[1] : box[1] + box[3], box[0] : box[0] + box[2]] = 255
-            path = root / f"{number}.png"
+            path = root / f"{number}.{('png', 'bmp', 'tiff')[number % 3]}"
             Image.fromarray(pixels).save(path)
             size = {"width": width, "height": height}
             images.append({"id": number, "file_name": path.name, "sha256": file_digest(path), **size})

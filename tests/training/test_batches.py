@@ -91,4 +91,4 @@ def test_the_cache_is_capped_shared_and_changes_no_pixel(squares, tmp_path):
 def test_an_image_that_changed_after_the_audit_is_refused(squares, tmp_path):
     root, truth, _ = squares
     with pytest.raises(InputError, match="since the audit"):
-        ImageCache(tmp_path, 10**6, root, 64).fill([{**truth.images[0], "file_name": "1.png"}])
+        ImageCache(tmp_path, 10**6, root, 64).fill([{**truth.images[0], "file_name": "3.png"}])

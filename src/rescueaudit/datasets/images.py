@@ -98,12 +98,9 @@ def _opened(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
 
 
 def _identify(file: io.BufferedIOBase) -> Image.Image:
-    """Open by content. Pillow's rarer plugins are loaded only for a file that needs one."""
-    try:
-        return Image.open(file, formats=_FORMATS[:2])  # type: ignore[arg-type]
-    except UnidentifiedImageError:
-        Image.init()
-        return Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN])  # type: ignore[arg-type]
+    """Open by content, as any of the formats that this Pillow has."""
+    Image.init()
+    return Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN])  # type: ignore[arg-type]
 
 
 def _orientation(image: Image.Image) -> int:

@@ -1,13 +1,19 @@
 """The parts of Ultralytics that this project uses. Import them from here, never from Ultralytics.
 
 On its first import, Ultralytics decides from the environment whether to probe the network, install
-packages and print. This module says no to each.
+packages and print. This module says no to each. It also restores Pillow's `open`, which Ultralytics
+replaces by one that tries to install a plugin whenever a file is not recognised.
 """
 
 import os
 from unittest.mock import patch
 
-with patch.dict(os.environ, YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0"):
+from PIL import Image
+
+with (
+    patch.dict(os.environ, YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0"),
+    patch.object(Image, "open", Image.open),
+):
     import torch  # noqa: F401  # first, or Ultralytics limits it to one thread
     import torchvision  # noqa: F401  # Ultralytics uses its compiled NMS only if it is loaded
     from ultralytics.data.augment import Compose, MixUp, Mosaic, RandomFlip, RandomHSV, RandomPerspective
