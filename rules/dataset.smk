@@ -30,7 +30,6 @@ rule provide_dataset:
 checkpoint audit_dataset:
     input:
         stamp=LAYOUT.dataset_stamp,
-        study=ancient(LAYOUT.resolved_study),  # first, for `redraw` to read if the audit asks for one
     output:
         digests=[LAYOUT.digest(subject) for subject in DIGESTS],
         splits=[LAYOUT.split(split) for split in SPLITS],

@@ -35,6 +35,7 @@ rule record_study:
         LAYOUT.log("record_study"),
     params:
         trigger=trigger(study=STUDY),
+    priority: 1  # first, for `redraw` to read if the audit asks for one
     resources:
         mem_mb=500,
     script:
