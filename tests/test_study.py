@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from rescueaudit.audit.kept import read_kept_split
+from rescueaudit.csvfiles import read_csv
 from rescueaudit.errors import InputError
 from rescueaudit.settings.template import settings_reference, study_template
 from rescueaudit.study import Study, load_study, read_resolved, write_resolved
@@ -105,6 +107,17 @@ def test_the_template_is_a_study_and_its_comments_are_the_defaults(load):
 
 def test_the_settings_page_is_current():
     assert settings_reference() in (CHECKOUT / "docs/settings.md").read_text(encoding="utf-8")
+
+
+def test_the_committed_pdd_split_opens_and_no_reference_copy_crosses_it(shared_data):
+    kept = read_kept_split(CHECKOUT / "manifests/pdd", load_study(CHECKOUT / "studies/pdd.yaml").split)
+    splits = {Path(image).name: split for image, _, split in kept.places}
+    assert len(splits) == 877
+    copies = [
+        r for r in read_csv(shared_data / "pdd-reference-pairs.csv", ["a"]) if r.number("inliers") >= 50
+    ]
+    assert len(copies) == 197
+    assert all(len({splits[r[end]] for end in "ab" if r[end] in splits}) == 1 for r in copies)
 
 
 def test_the_pdd_studies_differ_only_in_protocol():
