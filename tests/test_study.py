@@ -85,6 +85,10 @@ def test_a_broken_study_names_the_line_and_the_fix(load, text, message):
         load(text)
 
 
+def test_a_name_with_combining_accents_is_the_same_name(load):
+    assert load(MINIMAL.replace("mine", "cafe\u0301")).name == "caf\u00e9"
+
+
 def test_an_empty_section_means_its_defaults(load):
     assert load(MINIMAL + "train:\n  # epochs: 3\nsplit:\n") == load(MINIMAL)
 

@@ -57,7 +57,7 @@ def test_ambiguous_categories_are_not_guessed(read):
 
 def test_ids_stems_and_whole_coco_files_are_understood(read):
     truth = truth_of(["x/a.jpg", "x/b.jpg"])
-    entries = [{"image_id": i, "category_id": 1, **BOX} for i in (101, "100", "b")]
+    entries = [{"image_id": i, "category_id": 1, **BOX} for i in (101.0, "100", "b")]
     assert read(entries, truth).image.tolist() == [1, 0, 1]
     whole = {"images": [{"id": 101, "file_name": "x\\a.jpg"}], "annotations": entries[:1]}
     assert read(whole, truth).image.tolist() == [0]

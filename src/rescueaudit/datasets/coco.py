@@ -49,7 +49,11 @@ def normalise_coco(content: Any, path: Path, reject: Callable[[Record, str], Non
     image_ids = _unique_ids(images, "images", path)
     annotations = _records(content, "annotations", path)
     categories = [
-        {**record, "id": _id(record.get("id")), "name": str(record.get("name") or record.get("id")).strip()}
+        {
+            **record,
+            "id": normalise_id(record.get("id")),
+            "name": str(record.get("name") or record.get("id")).strip(),
+        }
         for record in _records(content, "categories", path)
     ]
     category_ids = _unique_ids(categories, "categories", path)
@@ -58,7 +62,11 @@ def normalise_coco(content: Any, path: Path, reject: Callable[[Record, str], Non
 
     usable = []
     for number, record in enumerate(annotations, 1):
-        annotation = {"id": number, **record, **{k: _id(record.get(k)) for k in ("image_id", "category_id")}}
+        annotation = {
+            "id": number,
+            **record,
+            **{k: normalise_id(record.get(k)) for k in ("image_id", "category_id")},
+        }
         stated = record.get("bbox")
         box = [_number(value) for value in stated] if isinstance(stated, list) else []
         if annotation["image_id"] not in image_ids:
@@ -160,7 +168,7 @@ def _image(record: Record, path: Path) -> Record:
     sides = {side: _number(record.get(side) or 0) for side in ("width", "height")}
     if not all(0 <= side < math.inf for side in sides.values()):
         raise InputError(f"{path}, image {name}: `width` and `height` must be numbers of pixels.")
-    return {**record, "id": _id(record.get("id")), "file_name": str(name)} | {
+    return {**record, "id": normalise_id(record.get("id")), "file_name": str(name)} | {
         side: round(value) for side, value in sides.items()
     }
 
@@ -175,7 +183,7 @@ def _unique_ids(records: list[Record], key: str, path: Path) -> set[int | str]:
     return ids
 
 
-def _id(value: Any) -> int | str | None:
+def normalise_id(value: Any) -> int | str | None:
     """7, 7.0 and "7" are one id; "007" is another."""
     if isinstance(value, str):
         return int(value) if re.fullmatch(r"0|[1-9][0-9]{0,30}", value) else value

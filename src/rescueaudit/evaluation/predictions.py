@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rescueaudit.datasets.coco import normalise_id
 from rescueaudit.errors import InputError
 from rescueaudit.evaluation.boxes import Detections, Truth, index_by_id
 from rescueaudit.textfiles import read_json, write_json
@@ -64,7 +65,7 @@ def read_predictions(path: Path, truth: Truth, category_ids: CategoryIds = "auto
 
 class _ImageFinder:
     def __init__(self, truth: Truth) -> None:
-        self._by_id = {str(key): index for key, index in index_by_id(truth.images).items()}
+        self._by_id = index_by_id(truth.images)
         self._by_path, self._by_name, self._by_stem = (defaultdict[str, list[int]](list) for _ in range(3))
         for index, image in enumerate(truth.images):
             path = _path(image["file_name"])
@@ -82,8 +83,8 @@ class _ImageFinder:
     def _find(self, name: Any, image_id: Any) -> int:
         if name:
             found = self._by_path[str(_path(name))] or self._by_name[_path(name).name]
-        elif str(image_id) in self._by_id:
-            found = [self._by_id[str(image_id)]]
+        elif normalise_id(image_id) in self._by_id:
+            found = [self._by_id[normalise_id(image_id)]]
         else:
             found = self._by_stem[image_id] if isinstance(image_id, str) else []
         if not found:

@@ -87,6 +87,7 @@ def to_latex(table: Table, label: str) -> str:
         r"\centering",
         rf"\caption{{{table.caption.translate(_LATEX)}}}",
         rf"\label{{tab:{label}}}",
+        r"\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",

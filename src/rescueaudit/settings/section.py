@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
@@ -37,6 +38,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 def _usable_as_folder(name: str) -> str:
+    name = unicodedata.normalize("NFC", name)
     if not re.fullmatch(r"\w([\w .+&%-]{0,78}[\w+%])?", name):
         raise ValueError(
             f"{name!r} becomes a folder name. Use up to 80 letters, digits, spaces and _ . + - & %"
