@@ -10,7 +10,7 @@ _PADDING_GREY = 114
 
 
 def fit(image: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
-    """`image` (H, W, 3) resized so that its longer side is `size`."""
+    """`image` (H, W, channels) resized so that its longer side is `size`."""
     height, width = image.shape[:2]
     scale = size / max(height, width)
     if scale == 1:
@@ -25,8 +25,8 @@ def corner(fitted: NDArray[np.uint8], size: int) -> tuple[int, int]:
 
 
 def pad(images: Sequence[NDArray[np.uint8]], size: int) -> NDArray[np.uint8]:
-    """Fitted images, centred on grey, as (N, size, size, 3)."""
-    batch = np.full((len(images), size, size, 3), _PADDING_GREY, dtype=np.uint8)
+    """Fitted images, centred on grey, as (N, size, size, channels)."""
+    batch = np.full((len(images), size, size, images[0].shape[2]), _PADDING_GREY, dtype=np.uint8)
     for square, image in zip(batch, images, strict=True):
         x, y = corner(image, size)
         square[y : y + image.shape[0], x : x + image.shape[1]] = image

@@ -10,6 +10,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from rescueaudit.atomic import write_bytes
+from rescueaudit.datasets.modalities import Inputs
 from rescueaudit.errors import InputError
 from rescueaudit.models.network import build_network
 from rescueaudit.models.parts import DetectionModel
@@ -28,6 +29,7 @@ class ModelCard:
     image_size: int
     search_threshold: float | None
     """The score with the best F2 on validation, which favours recall. None if nothing was found there."""
+    inputs: Inputs = "rgb"
 
 
 def save_checkpoint(path: Path, state: Mapping[str, Tensor], card: ModelCard) -> None:
