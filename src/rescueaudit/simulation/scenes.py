@@ -62,9 +62,9 @@ def render_scene(
     rng: np.random.Generator, width: int, height: int, margin: int = 0
 ) -> tuple[Pixels, Corners]:
     """Ground, clutter and one to six people, who stay `margin` pixels clear of the left and right edges."""
-    image = _ground(rng, width, height)
+    image = ground(rng, width, height)
     for _ in range(rng.integers(30, 60)):
-        _draw_clutter(rng, image)
+        draw_clutter(rng, image)
     boxes: list[NDArray] = []
     for _ in range(rng.integers(1, 7)):
         length = height * np.exp(rng.uniform(np.log(0.05), np.log(0.22)))
@@ -73,12 +73,12 @@ def render_scene(
         )
         reach = np.concatenate([centre - length * 0.6, centre + length * 0.6])
         if not any((reach[:2] < box[2:]).all() and (box[:2] < reach[2:]).all() for box in boxes):
-            boxes.append(_draw_person(rng, image, centre, length))
+            boxes.append(draw_person(rng, image, centre, length))
     exposed = image * rng.uniform(0.8, 1.1) + rng.normal(0, 2.5, image.shape)
     return exposed.clip(0, 255).astype(np.uint8), np.array(boxes, dtype=np.float64)
 
 
-def _ground(rng: np.random.Generator, width: int, height: int) -> Pixels:
+def ground(rng: np.random.Generator, width: int, height: int) -> Pixels:
     def noise(cells: int) -> NDArray:
         return cv2.resize(rng.normal(size=(cells, cells)), (width, height), interpolation=cv2.INTER_CUBIC)[
             ..., None
@@ -91,7 +91,7 @@ def _ground(rng: np.random.Generator, width: int, height: int) -> Pixels:
     )
 
 
-def _draw_clutter(rng: np.random.Generator, image: Pixels) -> None:
+def draw_clutter(rng: np.random.Generator, image: Pixels) -> None:
     """A bush, or a slab of rubble."""
     height, width = image.shape[:2]
     centre, radius = rng.uniform((0, 0), (width, height)), height * rng.uniform(0.01, 0.05)
@@ -107,7 +107,7 @@ def _draw_clutter(rng: np.random.Generator, image: Pixels) -> None:
     cv2.fillPoly(image, [outline.round().astype(np.int32)], colour.tolist(), cv2.LINE_AA)
 
 
-def _draw_person(rng: np.random.Generator, image: Pixels, centre: NDArray, length: float) -> NDArray:
+def draw_person(rng: np.random.Generator, image: Pixels, centre: NDArray, length: float) -> NDArray:
     """A figure lying at any angle. Returns the box of the pixels that it covers."""
     angle = rng.uniform(0, 2 * np.pi)
     turn = length * np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
