@@ -10,13 +10,13 @@ from mgrs import MGRS
 from rescueaudit.csvfiles import write_csv
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.bundle import Bundle
-from rescueaudit.geolocation.detections import read_detections
+from rescueaudit.geolocation.detections import Detections, read_detections
 from rescueaudit.geolocation.flags import flag_estimate
-from rescueaudit.geolocation.frames import read_frames
+from rescueaudit.geolocation.frames import Frames, read_frames
 from rescueaudit.geolocation.geodesy import Floats
 from rescueaudit.geolocation.methods import Method, find_method
 from rescueaudit.geolocation.sightings import Sightings, fixed, position_cells, write_rays
-from rescueaudit.geolocation.terrain import open_terrain
+from rescueaudit.geolocation.terrain import Terrain, open_terrain
 from rescueaudit.geolocation.tracks import Track
 from rescueaudit.settings.locate import EstimatorSettings
 
@@ -34,11 +34,54 @@ class Target:
     geodetic: Floats
     """(3,), with the height in the DEM's vertical datum; NaN without a fix."""
     flags: list[str]
+    radius95_m: float
+    """NaN without a fix."""
+    best: int
+    """The index of its best ray: the highest score, then the nearest."""
+    score: float
+    """That ray's score; NaN where unknown."""
+    best_image: str
+    first_seen: str
+    last_seen: str
+
+    @property
+    def name(self) -> str:
+        return self.track.target
+
+    @property
+    def flight(self) -> str:
+        return self.track.flight
 
     @property
     def mgrs(self) -> str:
         """The 1 m square that holds the position; empty without a fix."""
         return str(MGRS().toMGRS(*self.geodetic[:2])) if len(self.track.valid) else ""
+
+
+@dataclass(frozen=True)
+class SteadyError:
+    name: str
+    unit: str
+    estimate: float
+    sd: float
+    observable: bool
+
+
+@dataclass(frozen=True)
+class Located:
+    targets: list[Target]
+    sightings: Sightings
+    steady_errors: dict[str, list[SteadyError]]
+    corrected: Frames
+
+
+def locate_people(
+    frames: Frames, detections: Detections, terrain: Terrain, method: str, settings: EstimatorSettings
+) -> Located:
+    """Each person's position. Every method gets all of a target's rays in a flight."""
+    chosen = find_method(method)
+    sightings = Sightings.cast(frames, detections, terrain, settings)
+    return Located([_locate(t, sightings, chosen, settings) for t in sightings.tracks], sightings, {}, frames)
 
 
 def locate_targets(
@@ -70,14 +113,18 @@ def locate_targets(
 
 
 def _locate(track: Track, sightings: Sightings, method: Method, settings: EstimatorSettings) -> Target:
+    frames, seen = sightings.frames, sightings.rays.take(track.sightings)
+    best = np.lexsort([seen.ranges_m, -seen.scores])[0]
+    times = frames.times[seen.frame[0]], frames.times[seen.frame[-1]]
+    rest = np.nan, int(track.sightings[best]), seen.scores[best], frames.images[seen.frame[best]], *times
     if not len(track.valid):
-        return Target(track, np.full(3, np.nan), ["no-fix"])
+        return Target(track, np.full(3, np.nan), ["no-fix"], *rest)
     bundle = Bundle.of(sightings.rays.take(track.valid), settings)
     fit_enu = method.fit_enu(bundle, settings)
     flags = flag_estimate(bundle, fit_enu, method, settings)
     if len(track.valid) > 1 and not sightings.detections.targets[track.valid[0]]:
         flags.append("assumed-one-target")
-    return Target(track, bundle.on_ground(fit_enu), flags)
+    return Target(track, bundle.on_ground(fit_enu), flags, *rest)
 
 
 def _row(target: Target, sightings: Sightings) -> list[object]:
