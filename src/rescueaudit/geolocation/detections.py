@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from rescueaudit.csvfiles import Row, write_csv
 from rescueaudit.errors import InputError
-from rescueaudit.geolocation.geodesy import Floats
+from rescueaudit.geolocation.geodesy import Floats, Indices
 from rescueaudit.geolocation.records import read_labels, read_names, read_records
 
 _BOX = ("x1", "y1", "x2", "y2")
@@ -35,6 +36,12 @@ class Detections:
         """(n, 2): the middle of each box's lower edge, where a person meets the ground."""
         x1, _, x2, y2 = self.boxes_px.T
         return np.column_stack([(x1 + x2) / 2, y2])
+
+    def take(self, indices: Indices) -> Self:
+        images, classes, targets, sources = (
+            [values[i] for i in indices] for values in (self.images, self.classes, self.targets, self.sources)
+        )
+        return type(self)(images, self.boxes_px[indices], self.scores[indices], classes, targets, sources)
 
 
 def read_detections(path: Path) -> Detections:

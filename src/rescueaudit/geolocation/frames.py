@@ -1,7 +1,8 @@
 """The frames CSV: where each photo was taken, where the camera pointed, and its lens."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 
 import numpy as np
@@ -24,9 +25,35 @@ _REQUIRED = ("image", "latitude", "longitude", "altitude_m", *_ANGLES, "width", 
 _OPTIONAL = ("fy", "cx", "cy", *_DISTORTION, "time", "flight")
 
 
+STATED_ALTITUDE_SD_M = 3.0
+GNSS_SD_M = 1.5  # the horizontal accuracy that makers state for a hover without RTK
+
+
+class AltitudeSource(StrEnum):
+    """How a camera's height in the DEM's datum was found."""
+
+    RTK = "rtk"
+    TAKEOFF = "takeoff"
+    HOME = "home"
+    ABSOLUTE = "absolute"
+    STATED = "stated"
+    """By a frames CSV."""
+
+
+UNDERGROUND_FIXES: dict[str, str] = {
+    AltitudeSource.RTK: "Check --altitude-datum and --dem-datum, or give --takeoff LAT,LON without them.",
+    AltitudeSource.TAKEOFF: "Check --takeoff, and add the point's elevation as LAT,LON,HEIGHT.",
+    AltitudeSource.HOME: "The logged home point may not be where it took off. Give --takeoff LAT,LON.",
+    AltitudeSource.ABSOLUTE: "A logged absolute altitude can be 100 m off. Give --takeoff LAT,LON or, if the "
+    "drone logs no height above take-off, --altitude-offset-m.",
+    AltitudeSource.STATED: "Give `altitude_m` in the DEM's vertical datum, or give --takeoff LAT,LON and the "
+    "height above that point in `relative_altitude_m`.",
+}
+
+
 @dataclass(frozen=True)
 class Frames:
-    """n photos."""
+    """n photos or video frames. A field of length n that is left out gets the values of a frames CSV."""
 
     images: Sequence[str]
     cameras: Cameras
@@ -38,10 +65,42 @@ class Frames:
     """The same times, to show."""
     sources: Sequence[str]
     """Where each came from, for messages."""
+    altitude_sd_m: Floats = field(default_factory=lambda: np.empty(0))
+    """(n,): the prior standard deviation of the altitude error that stays for the whole flight."""
+    position_sd_m: Floats = field(default_factory=lambda: np.empty(0))
+    """(n,): the same for the horizontal position, per axis."""
+    altitude_sources: Sequence[str] = ()
+    """Each an `AltitudeSource`."""
+    paths: Sequence[Path | None] = ()
+    """The photo or video that holds each frame's pixels, where there is one."""
+    notes: Sequence[str] = ()
+    """Sentences for the user about the whole flight."""
+    unplaced: Mapping[str, str] = field(default_factory=dict)
+    """Further images, which have no usable pose, and why."""
+
+    def __post_init__(self) -> None:
+        count = len(self.images)
+        defaults = {
+            "altitude_sd_m": np.full(count, STATED_ALTITUDE_SD_M),
+            "position_sd_m": np.full(count, GNSS_SD_M),
+            "altitude_sources": [AltitudeSource.STATED] * count,
+            "paths": [None] * count,
+        }
+        for name, values in defaults.items():
+            if not len(getattr(self, name)):
+                object.__setattr__(self, name, values)
 
 
 def read_frames(path: Path) -> Frames:
-    rows = read_records(path, _REQUIRED, (*_OPTIONAL, "relative_altitude_m"))
+    """The CSV as it stands. `read_flight` also applies a take-off point and vertical datums."""
+    return frames_of(read_frame_rows(path))
+
+
+def read_frame_rows(path: Path) -> list[Row]:
+    return read_records(path, _REQUIRED, (*_OPTIONAL, "relative_altitude_m"))
+
+
+def frames_of(rows: Sequence[Row]) -> Frames:
     images = read_names(rows, "image")
     refuse_repeats(rows, images, "Keep one row per photo, and add the folder to names that flights share.")
     cameras = Cameras(*(np.array(values) for values in zip(*map(_read_camera, rows), strict=True)))

@@ -17,6 +17,7 @@ class NoFix(StrEnum):
     """Why a detection gives no point on the ground."""
 
     NOT_A_PERSON = "not-a-person"
+    NO_POSE = "no-pose"
     OUTSIDE_LENS_MODEL = "outside-lens-model"
     NEAR_OR_ABOVE_HORIZON = "near-or-above-horizon"
     LEAVES_DEM = "leaves-dem"

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.detections import Detections
-from rescueaudit.geolocation.frames import Frames
+from rescueaudit.geolocation.frames import UNDERGROUND_FIXES, Frames
 from rescueaudit.geolocation.geodesy import Floats, Indices, enu_axes, to_ecef, to_geodetic
 from rescueaudit.geolocation.raycast import NoFix, intersect
 from rescueaudit.geolocation.records import NameIndex
@@ -85,11 +85,24 @@ def cast_rays(frames: Frames, detections: Detections, terrain: Terrain, settings
     )
 
 
+def split_unplaced(frames: Frames, detections: Detections) -> tuple[Detections, Detections, list[str]]:
+    """The detections to cast; those in images without a usable pose; and for each of the latter, why."""
+    names = [*frames.images, *frames.unplaced]
+    index = NameIndex(names)
+    found = np.array([index.find(image) or 0 for image in detections.images], dtype=np.intp)
+    unplaced = found >= len(frames.images)
+    reasons = [frames.unplaced[names[i]] for i in found[unplaced]]
+    return detections.take(np.flatnonzero(~unplaced)), detections.take(np.flatnonzero(unplaced)), reasons
+
+
 def _find_frames(frames: Frames, detections: Detections) -> Indices:
     """Each detection's frame, which must contain it."""
     index = NameIndex(frames.images)
     found = [index.find(image) for image in detections.images]
     if None in found:
+        _, unplaced, reasons = split_unplaced(frames, detections)
+        if reasons:
+            raise InputError(f"{unplaced.sources[0]}: {unplaced.images[0]} {reasons[0]}")
         i = found.index(None)
         raise InputError(
             f"{detections.sources[i]}: no frame is named {detections.images[i]!r}. Name images as the "
@@ -137,8 +150,7 @@ def _check_cameras(frames: Frames, frame: Indices, terrain: Terrain) -> Floats:
         raise refuse(
             underground,
             f"is underground: its altitude is {geodetic[i, 2]:.1f} m, and {terrain.path} has the ground "
-            f"there at {ground_m[i]:.1f} m. Give `altitude_m` in the DEM's vertical datum; to a height "
-            "above take-off, add the take-off point's elevation.",
+            f"there at {ground_m[i]:.1f} m. {UNDERGROUND_FIXES[frames.altitude_sources[frame[i]]]}",
         )
     if (unknown := np.count_nonzero(frames.cameras.attitude_deg[frame], axis=1) == 0).any():
         raise refuse(

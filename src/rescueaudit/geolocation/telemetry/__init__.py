@@ -1,0 +1,1 @@
+"""Poses and lenses from the files that drones write."""
