@@ -1,4 +1,7 @@
+import contextlib
+import io
 import os
+import zlib
 from pathlib import Path
 
 import pytest
@@ -16,3 +19,158 @@ def shared_data():
     if not os.environ.get("RESCUEAUDIT_DATA"):
         pytest.skip("RESCUEAUDIT_DATA is not set")
     return Path(os.environ["RESCUEAUDIT_DATA"])
+
+
+@pytest.fixture(scope="session")
+def make_study(tmp_path_factory):
+    """`fabricate_study` in a new folder at each call, for fixtures of any scope."""
+    return lambda *arguments, **options: fabricate_study(
+        tmp_path_factory.mktemp("study"), *arguments, **options
+    )
+
+
+def fabricate_study(
+    folder, models=None, seeds=(1, 2, 3), *, scenes=60, seed_noise=0.02, sealed=True, **changes
+):
+    """Write a finished study below `folder`, without torch or Snakemake. Returns its Study and Layout.
+
+    The images are rendered and really audited; runs, predictions and timings are made up. `models` maps
+    each name to a quality between 0 and 1, or to a model entry with a `quality` key. `changes` are
+    sections of the study file.
+    """
+    from rescueaudit.evaluation.runs import evaluate_run
+    from rescueaudit.layout import Layout
+    from rescueaudit.seal.scorings import record_scoring
+    from rescueaudit.settings.dataset import SceneSettings
+    from rescueaudit.simulation.scenes import render_dataset
+    from rescueaudit.study import Study, merge, write_resolved
+    from rescueaudit.workflow.splits import audit_study
+
+    folder = Path(folder).resolve()
+    entries = [
+        {"name": name, "architecture": name if name == "lmf-yolo" else "yolo11n"}
+        | (value if isinstance(value, dict) else {"quality": value})
+        for name, value in (models or {"yolo11n": 0.6, "lmf-yolo": 0.7}).items()
+    ]
+    qualities = [entry.pop("quality") for entry in entries]
+    defaults = {
+        "name": "made-up",
+        "dataset": {"path": "scenes"},
+        "audit": {"match_features": False},
+        "split": {"candidates": 50, "fractions": [0.4, 0.2, 0.4]},
+        "train": {"epochs": 4, "image_size": 128, "weights": "none"},
+        "models": entries,
+        "seeds": list(seeds),
+    }
+    study = Study.model_validate(merge(defaults, changes), context={"folder": folder})
+    layout = Layout(study.name, folder)
+    if not study.dataset.path.exists():
+        render_dataset(SceneSettings(scenes=scenes, size=128), study.dataset.path)
+    write_resolved(study, layout.resolved_study)
+    with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()):
+        audit_study(study, threads=1)
+        for model, quality in zip(study.models, qualities, strict=True):
+            for seed in study.seeds:
+                _fabricate_run(layout, model, seed, quality)
+                if sealed:
+                    record_scoring(study, layout, model.name, seed)
+                _fabricate_predictions(study, layout, model.name, seed, quality, seed_noise)
+                if sealed:
+                    scored = layout.evaluation(model.name, seed, "test") / "predictions.json"
+                    record_scoring(study, layout, model.name, seed, predictions=scored)
+                evaluate_run(study, model.name, seed)
+    _fabricate_latency(study, layout)
+    return study, layout
+
+
+_MACHINE = {"cpu": "A made-up CPU", "gpu": None, "python": "3.11.7", "torch": "2.14", "ultralytics": "8.4"}
+
+
+def _fabricate_run(layout, model, seed, quality):
+    from rescueaudit.atomic import write_text
+    from rescueaudit.csvfiles import write_csv
+    from rescueaudit.digests import value_digest
+    from rescueaudit.textfiles import write_json
+
+    identity = {
+        "settings": model.model_dump(mode="json", exclude={"name", "weights"}),
+        "weights": None if model.weights == "none" else value_digest(Path(model.weights).name),
+        "seed": seed,
+        **{split: layout.digest(split).read_text().strip() for split in ("train", "val")},
+        "code": value_digest(model.architecture),
+    }
+    folder = layout.store / f"{model.architecture}-{seed}-{value_digest([identity, model.name])[:16]}"
+    write_text(folder / "best.safetensors", f"Not the weights of {folder.name}")
+    columns = "epoch seconds images_per_s box_loss cls_loss dfl_loss val_ap val_ap50 val_ap75 val_ar".split()  # noqa: SIM905
+    rows = [
+        [epoch, 2.0, 12.0, *[3 / epoch] * 3, *(quality * epoch / (epoch + 1) * k for k in (0.6, 1, 0.5, 0.7))]
+        for epoch in range(1, model.epochs + 1)
+    ]
+    write_csv(folder / "epochs.csv", columns, rows)
+    record = {
+        "format_version": 1,
+        "numerics": {"device": "cpu", "precision": "fp32", "threads": 1},
+        "machine": _MACHINE,
+        "transfer": None,
+        "best_epoch": model.epochs,
+        "identity": identity,
+        "completed_epochs": model.epochs,
+        "mosaic_free_epochs": model.epochs - model.mosaic_epochs,
+        "checkpoint_bytes": 10_500_000,
+        "parameters": 2_590_609 if model.architecture == "lmf-yolo" else 2_582_347,
+        "gflops": 6.4,
+    }
+    write_json(folder / "run.json", record)
+    link = layout.run(model.name, seed)
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(os.path.relpath(folder, link.parent))
+    write_text(layout.run_stamp(model.name, seed), folder.name + "\n")
+
+
+def _fabricate_predictions(study, layout, model, seed, quality, seed_noise):
+    """A better model finds more boxes, fits them more tightly, and scores its false alarms lower."""
+    import numpy as np
+
+    from rescueaudit.evaluation.runs import prediction_source
+    from rescueaudit.textfiles import read_json, write_json
+
+    rng = np.random.default_rng([zlib.crc32(model.encode()), seed])
+    quality = float(np.clip(quality + rng.normal(0, seed_noise), 0, 1))
+    for split in ("val", "test"):
+        coco, found = read_json(layout.split(split)), []
+        for label in coco["annotations"]:
+            if rng.random() < quality**0.5:
+                box = np.array(label["bbox"])
+                box += np.tile(box[2:], 2) * rng.normal(0, 0.2 * (1 - quality), 4).clip(-0.6, 0.6)
+                found.append((label["image_id"], label["category_id"], box, rng.beta(1 + 5 * quality, 2)))
+        for image in coco["images"]:
+            for _ in range(rng.poisson(5 * (1 - quality))):
+                box = np.r_[rng.uniform(0, 0.8, 2), rng.uniform(0.05, 0.2, 2)] * image["height"]
+                found.append((image["id"], coco["categories"][0]["id"], box, rng.beta(1, 2 + 4 * quality)))
+        names = {image["id"]: image["file_name"] for image in coco["images"]}
+        entries = [
+            {
+                "image_id": i,
+                "file_name": names[i],
+                "category_id": c,
+                "bbox": box.round(2).tolist(),
+                "score": s,
+            }
+            for i, c, box, s in found
+        ]
+        folder = layout.evaluation(model, seed, split)
+        write_json(folder / "predictions.json", entries, compact=True)
+        write_json(folder / "source.json", prediction_source(layout, model, seed, split, study.evaluate))
+
+
+def _fabricate_latency(study, layout):
+    from rescueaudit.textfiles import write_json
+
+    results = [
+        {"precision": "fp32", "model": model.name, "image_size": model.image_size}
+        | {"median_ms": 20.0 + i, "p95_ms": 25.0 + i, "fps": 1000 / (20 + i), "peak_memory_mb": 17.0}
+        for i, model in enumerate(study.models)
+    ]
+    setup = {"warmup": 50, "passes": 500, "device": "cpu", "threads": 2, "machine": _MACHINE}
+    write_json(layout.latency, {"format_version": 1, **setup, "results": results})

@@ -1,0 +1,1 @@
+"""One archive of all that the tables of a study are made from."""

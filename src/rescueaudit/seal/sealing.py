@@ -1,0 +1,80 @@
+"""Sealing a test set, refusing a changed one, and resealing it.
+
+The ledger is written before the lock and decides which test set is sealed, so a kill between the two
+writes, or a deleted lock, loses nothing: the next change writes the lock again.
+"""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+from filelock import FileLock
+
+from rescueaudit.errors import InputError
+from rescueaudit.layout import Layout
+from rescueaudit.seal.ledger import Entry, append_entry, read_ledger
+from rescueaudit.seal.lock import Fingerprint, Lock, read_lock, write_lock
+
+_CHANGES_SHOWN = 20
+
+
+class SealError(InputError):
+    """The test data is not what was sealed."""
+
+
+def sealed_digest(lock: Lock | None, ledger: Sequence[Entry]) -> str | None:
+    """The digest of the sealed test set; None if there is none yet."""
+    return ledger[-1].test_digest if ledger else lock.test_digest if lock else None
+
+
+def require_sealed(layout: Layout, test: Fingerprint) -> None:
+    """Refuse `test` if the study has sealed another test set."""
+    lock = read_lock(layout.manifests)
+    if sealed_digest(lock, read_ledger(layout.manifests)) in (None, test.digest):
+        return
+    changes = lock.test.changes(test) if lock else []
+    shown, more = changes[:_CHANGES_SHOWN], len(changes) - _CHANGES_SHOWN
+    lines = "".join(f"\n  {line}" for line in [*shown, *[f"and {more} more"] * (more > 0)])
+    raise SealError(
+        f"The test set is not the one that was sealed in {layout.manifests}.{lines}\n"
+        f"Undo the change, or accept it: rescueaudit reseal {shlex.quote(layout.name)} --reason '...'"
+    )
+
+
+@contextmanager
+def sealed(layout: Layout, test: Fingerprint) -> Iterator[Lock]:
+    """Hold the mutex and yield the lock of `test`, which is sealed now if no test set has been."""
+    with _mutex(layout):
+        require_sealed(layout, test)
+        lock = read_lock(layout.manifests)
+        if not read_ledger(layout.manifests):
+            prior_use = bool(lock) or any(layout.results.glob("evaluation/*/*/test/*.json"))
+            append_entry(layout.manifests, Entry(event="seal", test_digest=test.digest, prior_use=prior_use))
+        if not lock or lock.test.digest != test.digest:
+            lock = Lock.around(test)
+        yield lock.model_copy(update={"test": test, "test_digest": test.digest})  # files may have new names
+
+
+def reseal(layout: Layout, test: Fingerprint, event: Literal["reseal", "redraw"], reason: str) -> bool:
+    """Seal `test` in place of the sealed test set. False if there is none, or it is the same."""
+    with _mutex(layout):
+        lock = read_lock(layout.manifests)
+        if sealed_digest(lock, read_ledger(layout.manifests)) in (None, test.digest):
+            return False
+        changes = lock.test.changes(test) if lock else []
+        entry = Entry(
+            event=event,
+            test_digest=test.digest,
+            reason=reason,
+            changed=len(changes),
+            changes=changes[:_CHANGES_SHOWN],
+        )
+        append_entry(layout.manifests, entry)
+        write_lock(layout.manifests, Lock.around(test))
+        return True
+
+
+def _mutex(layout: Layout) -> FileLock:
+    """The operating system releases it when its holder dies."""
+    return FileLock(layout.results / ".seal.lock")
