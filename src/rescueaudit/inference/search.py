@@ -1,0 +1,146 @@
+"""Searching photos or a video with a checkpoint. Nothing here writes a result."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rescueaudit.datasets.modalities import compose
+from rescueaudit.errors import InputError
+from rescueaudit.geolocation.detections import Detections
+from rescueaudit.inference.deploy import open_engine
+from rescueaudit.inference.engine import Pixels, Rows
+from rescueaudit.inference.finder import Finder
+from rescueaudit.inference.frames import Frame, Photos, Unread, read_photos
+from rescueaudit.inference.translator import parse_translator, translate
+from rescueaudit.inference.video import read_video
+from rescueaudit.settings.detect import DetectSettings
+
+FALLBACK_THRESHOLD = 0.25
+"""For a checkpoint that found nothing on validation, and so has no search threshold."""
+_GREY_TOLERANCE = 2
+_NEEDS_INFRARED = (
+    "Give registered infrared images with --infrared, name a command that makes them with --translator, "
+    "or use an RGB model."
+)
+
+
+@dataclass(frozen=True)
+class Searched:
+    """An image that was searched, and what was found in it."""
+
+    name: str
+    width: int
+    height: int
+    views: int
+    rows: Rows
+
+
+@dataclass(frozen=True)
+class Findings:
+    searched: list[Searched]
+    unread: list[Unread]
+    classes: list[str]
+
+    @property
+    def detections(self) -> Detections:
+        """In pixels of each image as displayed, with no `target`."""
+        rows = np.concatenate([np.empty((0, 6)), *(image.rows for image in self.searched)])
+        names = [image.name for image in self.searched for _ in image.rows]
+        classes = [self.classes[int(index)] for index in rows[:, 5]]
+        return Detections(names, rows[:, :4], rows[:, 4], classes, [""] * len(rows), sources=names)
+
+
+class Searcher:
+    """A checkpoint, ready to search. `module` is the Python file of a user's own architecture."""
+
+    def __init__(
+        self, checkpoint: Path, settings: DetectSettings | None = None, module: Path | None = None
+    ) -> None:
+        settings = settings or DetectSettings()
+        self._translator = parse_translator(settings.translator) if settings.translator else None
+        engine, self.card = open_engine(checkpoint, settings, module)
+        thresholds = (settings.threshold, self.card.search_threshold, FALLBACK_THRESHOLD)
+        threshold = next(value for value in thresholds if value is not None)
+        self.finder = Finder(engine, self.card.image_size, threshold, settings)
+
+    def photos(self, photos: Photos) -> Iterator[Frame | Unread]:
+        self._require_infrared(bool(photos.infrared))
+        return read_photos(photos, with_infrared=self.card.inputs != "rgb")
+
+    def video(
+        self, path: Path, infrared: Path | None = None, indices: Collection[int] | None = None, every: int = 1
+    ) -> Iterator[Frame | Unread]:
+        self._require_infrared(infrared is not None)
+        return read_video(path, None if self.card.inputs == "rgb" else infrared, indices, every)
+
+    def search(self, frames: Iterable[Frame | Unread]) -> Iterator[tuple[Searched, Frame] | Unread]:
+        if self._translator and self.card.inputs != "rgb":
+            frames = translate(frames, self._translator)
+        for frame in frames:
+            if isinstance(frame, Unread):
+                yield frame
+                continue
+            try:
+                pixels = self._inputs(frame)
+            except InputError as error:
+                yield Unread(frame.name, str(error))
+                continue
+            height, width = pixels.shape[:2]
+            views = len(self.finder.views(pixels))
+            yield Searched(frame.name, width, height, views, self.finder.find(pixels)), frame
+
+    def collect(self, results: Iterable[tuple[Searched, Frame] | Unread]) -> Findings:
+        findings = Findings([], [], self.card.classes)
+        for result in results:
+            if isinstance(result, Unread):
+                findings.unread.append(result)
+            else:
+                findings.searched.append(result[0])
+        return findings
+
+    def _require_infrared(self, given: bool) -> None:
+        if self.card.inputs == "rgb-ir" and not given and not self._translator:
+            raise InputError(f"This model takes RGB-IR pairs, and these are RGB only. {_NEEDS_INFRARED}")
+
+    def _inputs(self, frame: Frame) -> Pixels:
+        inputs, infrared = self.card.inputs, frame.infrared
+        if inputs == "rgb":
+            return frame.visible
+        if infrared is None and inputs == "ir" and _is_grey(frame.visible):
+            infrared = frame.visible
+        if infrared is None:
+            raise InputError(f"{frame.name} has no infrared image, which this model needs. {_NEEDS_INFRARED}")
+        return compose(inputs, frame.visible, infrared, f"The infrared image of {frame.name}")
+
+
+def detect_photos(
+    photos: Mapping[str, Path],
+    checkpoint: Path,
+    settings: DetectSettings | None = None,
+    *,
+    infrared: Mapping[str, Path] | None = None,
+    module: Path | None = None,
+) -> Findings:
+    """Search the files `photos`, which the findings call by their keys."""
+    searcher = Searcher(checkpoint, settings, module)
+    return searcher.collect(searcher.search(searcher.photos(Photos(photos, infrared or {}))))
+
+
+def detect_video(
+    video: Path,
+    checkpoint: Path,
+    settings: DetectSettings | None = None,
+    *,
+    indices: Collection[int] | None = None,
+    infrared: Path | None = None,
+    module: Path | None = None,
+) -> Findings:
+    """Search the frames at `indices`, or all. The findings call them `<file name>#<index from 0>`."""
+    searcher = Searcher(checkpoint, settings, module)
+    return searcher.collect(searcher.search(searcher.video(video, infrared, indices)))
+
+
+def _is_grey(pixels: Pixels) -> bool:
+    return bool(np.ptp(pixels[::8, ::8], axis=2).mean() <= _GREY_TOLERANCE)
