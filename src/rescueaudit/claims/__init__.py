@@ -1,0 +1,1 @@
+"""Papers' numbers, and what a study says of each."""

@@ -1,0 +1,88 @@
+"""Reading claims files, and the copy of them that a study keeps. Importing this is quick."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import yaml
+from pydantic import ValidationError
+
+from rescueaudit.claims.schema import FORMAT_VERSION, Claim, Paper
+from rescueaudit.errors import InputError
+from rescueaudit.layout import Layout
+from rescueaudit.settings.claims import PUBLISHED, built_in_claims, claims_path
+from rescueaudit.textfiles import check_format_version, read_json, read_text, write_json
+from rescueaudit.yamlfiles import located_error, parse_yaml
+
+MAX_BYTES = 200_000
+_MAX_DEPTH = 10
+
+
+def read_paper(path: Path) -> Paper:
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES // 1000} kB, the limit of a claims file. Split it.")
+    text = read_text(path)
+    _refuse_expansion(text, path)
+    root, data = parse_yaml(text, path, yaml.BaseLoader)  # as text, so that 0.8190 keeps its last digit
+    if root is None or not isinstance(data, dict):
+        raise InputError(f"{path} holds no claims. Those in {PUBLISHED} are examples.")
+    try:
+        return Paper.model_validate(data)
+    except ValidationError as error:
+        raise located_error(error, root, path) from None
+
+
+def _refuse_expansion(text: str, path: Path) -> None:
+    """Aliases and deep brackets make a small file slow to read."""
+    depth = 0
+    try:
+        for event in yaml.parse(text, yaml.BaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent):
+                problem = "nested too deeply" if depth > _MAX_DEPTH else "write this out, without an *alias"
+                raise InputError(f"{path}, line {event.start_mark.line + 1}: {problem}.")
+    except yaml.YAMLError:
+        return  # `parse_yaml` reports it
+
+
+def read_papers(entries: Iterable[str]) -> list[Paper]:
+    """The files of a study's `claims` setting."""
+    return [read_paper(claims_path(entry)) for entry in entries]
+
+
+def stored_claims(layout: Layout) -> Path:
+    return layout.results / "claims.json"
+
+
+def store_claims(entries: Iterable[str], layout: Layout) -> None:
+    """Keep the validated claims with the results, from which alone the tables are made."""
+    papers = [paper.model_dump(mode="json", exclude_defaults=True) for paper in read_papers(entries)]
+    write_json(stored_claims(layout), {"format_version": FORMAT_VERSION, "papers": papers})
+
+
+def read_stored(layout: Layout) -> list[Paper]:
+    path = stored_claims(layout)
+    if not path.exists():
+        raise InputError(f"The study's claims, {path}, are missing. Run the study to copy them there.")
+    record = read_json(path)
+    check_format_version(record, FORMAT_VERSION, path)
+    try:
+        return [Paper.model_validate(paper) for paper in record["papers"]]
+    except (KeyError, TypeError, ValidationError):
+        raise InputError(f"{path} is damaged. Delete it, and run the study to renew it.") from None
+
+
+@cache
+def published_sizes() -> dict[str, tuple[int, float]]:
+    """Each model's parameters and GFLOPs in the built-in papers, from the table with the most digits."""
+    sizes: dict[str, dict[str, Claim]] = {}
+    for paper in read_papers(built_in_claims()):
+        for claim in paper.claims():
+            if claim.quantity.kind == "size":
+                known = sizes.setdefault(claim.subject, {})
+                if claim.printed.rounding < known.setdefault(claim.quantity.metric, claim).printed.rounding:
+                    known[claim.quantity.metric] = claim
+    return {
+        model: (round(size["parameters"].printed.value), size["gflops"].printed.value)
+        for model, size in sizes.items()
+    }

@@ -1,0 +1,89 @@
+"""What a column of a claims file can hold."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rescueaudit.settings.section import did_you_mean
+
+Kind = Literal["count", "size", "accuracy", "training", "latency", "localization"]
+
+_LABELS: dict[Kind, dict[str, str]] = {
+    "count": {
+        "images": "images",
+        "boxes": "boxes",
+        "tiny": "tiny boxes",
+        "small": "small boxes",
+        "medium_plus": "medium-plus boxes",
+        "exact_pairs": "exact duplicate pairs",
+        "phash_pairs": "pHash pairs",
+        "flights": "flights",
+        "locations": "target locations",
+        "sequences": "sequences",
+        "frames": "frames",
+        "valid_rays": "valid rays",
+    },
+    "size": {"parameters": "parameters", "gflops": "GFLOPs"},
+    "accuracy": {
+        "precision": "precision",
+        "recall": "recall",
+        "f1": "F1",
+        "ap": "AP",
+        "ap50": "AP50",
+        "ap75": "AP75",
+        "ar": "AR",
+        "ar100": "AR@100",
+    },
+    "training": {
+        "completed_epochs": "completed epochs",
+        "best_epoch": "best epoch",
+        "best_log_ap": "best logged AP",
+        "mosaic_free_epochs": "mosaic-free epochs",
+    },
+    "latency": {
+        "median_ms": "median ms",
+        "p95_ms": "P95 ms",
+        "fps": "FPS",
+        "peak_memory_mb": "peak memory MB",
+    },
+    "localization": {
+        "mean_m": "mean error m",
+        "median_m": "median error m",
+        "rmse_m": "RMSE m",
+        "p90_m": "P90 error m",
+        "p95_m": "P95 error m",
+    },
+}
+STRATA = {
+    "tiny": "tiny",
+    "small": "small",
+    "medium_plus": "medium-plus",
+    "coco_small": "COCO's small",
+    "coco_medium": "COCO's medium",
+    "coco_large": "COCO's large",
+}
+FLIGHT_COUNTS = ("flights", "locations", "sequences", "frames", "valid_rays")
+
+
+@dataclass(frozen=True)
+class Quantity:
+    kind: Kind
+    metric: str
+    label: str
+    stratum: str = "all"
+
+
+QUANTITIES = {
+    metric: Quantity(kind, metric, label)
+    for kind, labels in _LABELS.items()
+    for metric, label in labels.items()
+} | {
+    f"{metric}/{stratum}": Quantity("accuracy", metric, f"{_LABELS['accuracy'][metric]}, {name}", stratum)
+    for metric in ("ap", "ap50", "ap75", "ar")
+    for stratum, name in STRATA.items()
+}
+
+
+def known_column(name: str) -> str:
+    if name.lower() not in QUANTITIES:
+        raise ValueError(f"unknown column `{name}`. {did_you_mean(name, list(QUANTITIES))}")
+    return name.lower()
