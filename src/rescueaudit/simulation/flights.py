@@ -1,169 +1,139 @@
-"""Seeded flights past a person on hills, written as the files that a real flight gives."""
+"""Seeded flights past people on hills, with the errors of a real flight's logs, boxes and DEM."""
 
 import tempfile
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from rescueaudit.geolocation.camera import Cameras
 from rescueaudit.geolocation.detections import Detections, write_detections
-from rescueaudit.geolocation.frames import Frames, write_frames
-from rescueaudit.geolocation.geodesy import Floats, LocalFrame, to_ecef, to_geodetic
+from rescueaudit.geolocation.frames import GNSS_SD_M, STATED_ALTITUDE_SD_M, Frames, write_frames
+from rescueaudit.geolocation.geodesy import Floats, Indices, LocalFrame, enu_axes, to_ecef, to_geodetic
+from rescueaudit.geolocation.raycast import intersect
 from rescueaudit.geolocation.terrain import Terrain, open_terrain
 from rescueaudit.geolocation.truth import write_truth
-from rescueaudit.settings.locate import FlightSettings
+from rescueaudit.settings.locate import EstimatorSettings, FlightSettings, PoseErrors, PriorSettings
 from rescueaudit.simulation import hills
+from rescueaudit.simulation.patterns import FOCAL_PX, Flight, fly, headings_enu, join_cameras, on_ground
 
-# The geometry of Table 2 in "Lightweight Multispectral Detection and DEM-Constrained Ray Consistency
-# Localization for UAV-Assisted Search and Rescue": 7 flights, 16 sequences, 154 frames, and these ranges.
-ABOVE_GROUND_M = (10.23, 41.37)
-HORIZONTAL_M = (3.77, 112.36)
-SLANT_M = (17.66, 118.29)
-_THIRD_SEQUENCE_CHANCE = 2 / 7
-_SEQUENCE_FRAMES = (3, 16)
-
-_SPEED_M_S = (1, 5)
-_PAUSE_S = (10, 40)
-_AIM_DEG = 10
-_SIZE_PX = (4000, 3000)
-_FOCAL_PX = 2773  # a 24 mm equivalent lens
 _PERSON_M = (0.6, 1.7)
 _OUTLIER_M = (5, 20)
+_SMALLEST_PERSON_PX = 20  # or, at long range, those at twice the range
+_HIDDEN_M = 1.0
+
+CONSUMER_ERRORS = {
+    "gnss_bias_m": GNSS_SD_M,
+    "altitude_bias_m": STATED_ALTITUDE_SD_M,
+    "yaw_bias_deg": PriorSettings().yaw_deg,
+    "tilt_bias_deg": PriorSettings().tilt_deg,
+    "focal_bias": PriorSettings().focal,
+    "dem_error_m": PriorSettings().dem_m,
+}
+"""The `FlightSettings` of steady errors as large as the default priors expect."""
 
 
 @dataclass(frozen=True)
-class _Flight:
-    target_geodetic: Floats
-    """(3,)"""
-    cameras: Cameras
-    times_s: Floats
-    """(n,)"""
+class Simulated:
+    frames: Frames
+    detections: Detections
+    truth: dict[str, tuple[float, float]]
+    """Latitude and longitude of each person who was seen."""
 
 
 def simulate_flights(settings: FlightSettings, out: Path) -> None:
-    """Write `frames.csv`, `detections.csv`, `truth.csv` and `dem.tif` into `out`.
+    """Write `frames.csv`, `detections.csv`, `truth.csv` and `dem.tif` into `out`."""
+    simulated = draw_flights(settings, out / "dem.tif")
+    write_frames(out / "frames.csv", simulated.frames)
+    write_detections(out / "detections.csv", simulated.detections)
+    write_truth(out / "truth.csv", simulated.truth)
+
+
+def draw_flights(settings: FlightSettings, dem: Path) -> Simulated:
+    """The flights in memory, with their DEM written to `dem`.
 
     A seed's flight paths stay the same whatever the errors and the number of flights.
     """
     terrain_random, *flight_randoms = np.random.default_rng(settings.seed).spawn(settings.flights + 1)
-    heights_m = hills.make_hills(terrain_random)
+    heights_m = hills.make_hills(terrain_random, settings.slope_deg)
+    survey_error_m = hills.survey_error(terrain_random, settings.dem_error_m)
+    if settings.roughness_m:
+        heights_m = hills.roughen(heights_m, terrain_random, settings.roughness_m)
+    hills.write_dem(dem, sum(hills.resample(m, settings.dem_cell_arcsec) for m in (heights_m, survey_error_m)))
+
     truth, logs, boxes, scores = {}, [], [], []
-    images, flights, times_s = [], [], []
+    images, flights, times_s, seen_in, targets = [], [], [], [], []
     with tempfile.TemporaryDirectory() as folder:
         hills.write_dem(Path(folder, "true.tif"), heights_m)
         with open_terrain(Path(folder, "true.tif")) as terrain:
             for number, random in enumerate(flight_randoms, start=1):
-                name, flight = f"flight{number:02}", _fly(terrain, random)
-                count = len(flight.times_s)
-                truth[name] = (float(flight.target_geodetic[0]), float(flight.target_geodetic[1]))
-                logs.append(_log(flight, settings, random))
-                boxes.append(_detect(flight, terrain, settings, random))
-                scores.append(random.uniform(0.5, 0.95, count).round(3))
-                images += [f"{name}/{frame:03}.jpg" for frame in range(count)]
-                flights += [name] * count
+                name, flight = f"flight{number:02}", fly(terrain, settings, random)
+                photos = [f"{name}/{frame:03}.jpg" for frame in range(len(flight.times_s))]
+                logs.append(log_poses(flight.cameras, settings, random))
+                for person, geodetic in enumerate(flight.targets_geodetic, start=1):
+                    target = name if settings.targets == 1 else f"{name}-{person:02}"
+                    if not len(frames := _in_view(flight, geodetic, terrain, settings)):
+                        continue
+                    truth[target] = (float(geodetic[0]), float(geodetic[1]))
+                    boxes.append(_detect(flight.cameras.take(frames), geodetic, terrain, settings, random))
+                    scores += random.uniform(0.5, 0.95, len(frames)).round(3).tolist()
+                    seen_in += [photos[frame] for frame in frames]
+                    targets += [target] * len(frames)
+                images += photos
+                flights += [name] * len(photos)
                 times_s += flight.times_s.tolist()
 
-    frames = Frames(images, _join(logs), flights, np.array(times_s), list(map(str, times_s)), images)
-    people = ["person"] * len(images)
-    write_frames(out / "frames.csv", frames)
-    write_detections(
-        out / "detections.csv",
-        Detections(images, np.vstack(boxes), np.hstack(scores), people, flights, images),
+    people, boxes_px = ["person"] * len(seen_in), np.vstack([np.empty((0, 4)), *boxes])
+    return Simulated(
+        Frames(images, join_cameras(logs), flights, np.array(times_s), list(map(str, times_s)), images),
+        Detections(seen_in, boxes_px, np.array(scores), people, targets, seen_in),
+        truth,
     )
-    write_truth(out / "truth.csv", truth)
-    hills.write_dem(out / "dem.tif", heights_m + hills.survey_error(terrain_random, settings.dem_error_m))
 
 
-def _fly(terrain: Terrain, random: np.random.Generator) -> _Flight:
-    """Two or three passes by a target in the middle half of the terrain, at one frame a second."""
-    position = hills.CENTRE_DEG + random.uniform(-1, 1, 2) * hills.CELLS * hills.CELL_DEG / 4
-    target_geodetic = np.append(position, terrain.sample(position)[0])
-    passes: list[Cameras] = []
-    times_s: list[float] = []
-    for _ in range(2 + (random.random() < _THIRD_SEQUENCE_CHANCE)):
-        count = int(random.integers(*_SEQUENCE_FRAMES, endpoint=True))
-        while (cameras := _try_pass(terrain, target_geodetic, count, random)) is None:
-            pass
-        passes.append(cameras)
-        start_s = times_s[-1] + int(random.integers(*_PAUSE_S)) if times_s else 0.0
-        times_s += [start_s + frame for frame in range(count)]
-    return _Flight(target_geodetic, _join(passes), np.array(times_s))
-
-
-def _try_pass(
-    terrain: Terrain, target_geodetic: Floats, count: int, random: np.random.Generator
-) -> Cameras | None:
-    """A straight, level pass with a fixed gimbal; None if it leaves the ranges or loses the target."""
-    at_target = LocalFrame.at(target_geodetic)
-    middle_enu = random.uniform(*HORIZONTAL_M) * _headings_enu(random, 1)[0]
-    ground_m = terrain.sample(to_geodetic(at_target.to_ecef(middle_enu)))[0]
-    middle_enu[2] = ground_m + random.uniform(*ABOVE_GROUND_M) - target_geodetic[2]
-    seconds = np.arange(count)[:, None] - (count - 1) / 2
-    path_enu = middle_enu + seconds * random.uniform(*_SPEED_M_S) * _headings_enu(random, 1)
-    east, north, up = -middle_enu
-    aim_deg = np.degrees([np.arctan2(east, north), np.arctan2(up, np.hypot(east, north))])
-    yaw_deg, pitch_deg = aim_deg + random.uniform(-_AIM_DEG, _AIM_DEG, 2)
-    cameras = Cameras(
-        geodetic=to_geodetic(at_target.to_ecef(path_enu)),
-        attitude_deg=np.tile([yaw_deg % 360, max(pitch_deg, -90), 0], (count, 1)),
-        size_px=np.full((count, 2), _SIZE_PX, dtype=float),
-        focal_px=np.full((count, 2), _FOCAL_PX, dtype=float),
-        principal_px=np.full((count, 2), _SIZE_PX) / 2,
-        distortion=np.zeros((count, 5)),
-    )
-    # Each line of sight, from its camera to just short of the target.
-    sight_geodetic = to_geodetic(at_target.to_ecef(path_enu * np.linspace(1, 0.002, 120)[:, None, None]))
-    clearance_m = sight_geodetic[..., 2] - terrain.sample(sight_geodetic)[0]
-    slant_m = np.linalg.norm(path_enu, axis=1)
-    checks = [
-        (clearance_m[0], ABOVE_GROUND_M),
-        (np.linalg.norm(path_enu[:, :2], axis=1), HORIZONTAL_M),
-        (slant_m, SLANT_M),
-        (clearance_m, (0, np.inf)),
-        (path_enu[:, 2] / slant_m, (np.sin(np.radians(5)), 1)),
-        (cameras.project(at_target.origin_ecef) / cameras.size_px, (0.05, 0.95)),
-    ]
-    return cameras if all(((low <= x) & (x <= high)).all() for x, (low, high) in checks) else None
-
-
-def _log(flight: _Flight, settings: FlightSettings, random: np.random.Generator) -> Cameras:
-    """The poses as the drone records them: off by one draw for the flight and one for each frame."""
-    s, cameras = settings, flight.cameras
-    bias = [s.gnss_bias_m, s.gnss_bias_m, s.altitude_bias_m, s.yaw_bias_deg, s.tilt_bias_deg, s.tilt_bias_deg]
-    noise = [s.gnss_noise_m, s.gnss_noise_m, s.altitude_noise_m, *[s.attitude_noise_deg] * 3]
-    errors = random.normal(0, bias) + random.normal(0, noise, (len(flight.times_s), 6))
-    shifts_ecef = errors[:, :3] @ LocalFrame.at(flight.target_geodetic).axes
+def log_poses(cameras: Cameras, errors: PoseErrors, random: np.random.Generator) -> Cameras:
+    """One flight's cameras as the drone records them: off by one draw for the flight and one per frame."""
+    e = errors
+    bias = [e.gnss_bias_m, e.gnss_bias_m, e.altitude_bias_m, e.yaw_bias_deg, e.tilt_bias_deg, e.tilt_bias_deg]
+    noise = [e.gnss_noise_m, e.gnss_noise_m, e.altitude_noise_m, *[e.attitude_noise_deg] * 3]
+    drawn = random.normal(0, bias) + random.normal(0, noise, (len(cameras.geodetic), 6))
+    shifts_ecef = np.einsum("ni,nij->nj", drawn[:, :3], enu_axes(cameras.geodetic))
     return replace(
         cameras,
         geodetic=to_geodetic(to_ecef(cameras.geodetic) + shifts_ecef),
-        attitude_deg=(cameras.attitude_deg + errors[:, 3:] + 180) % 360 - 180,
+        attitude_deg=(cameras.attitude_deg + drawn[:, 3:] + 180) % 360 - 180,
+        focal_px=cameras.focal_px * (1 + random.spawn(1)[0].normal(0, e.focal_bias, 2)),
     )
 
 
+def _in_view(flight: Flight, target_geodetic: Floats, terrain: Terrain, settings: FlightSettings) -> Indices:
+    """The frames that show a person: inside the image, near enough to detect, and behind no hill."""
+    if settings.pattern == "passes":
+        return np.arange(len(flight.times_s))
+    target_ecef, origins_ecef = to_ecef(target_geodetic), to_ecef(flight.cameras.geodetic)
+    slant_m = np.linalg.norm(target_ecef - origins_ecef, axis=1)
+    inside = (np.abs(flight.cameras.project(target_ecef) / flight.cameras.size_px - 0.5) < 0.49).all(axis=1)
+    farthest_m = max(_PERSON_M[1] * FOCAL_PX / _SMALLEST_PERSON_PX, 2 * settings.range_m)
+    frames = np.flatnonzero(inside & (slant_m < farthest_m))
+    directions_ecef = (target_ecef - origins_ecef[frames]) / slant_m[frames, None]
+    ranges_m, _ = intersect(terrain, origins_ecef[frames], directions_ecef, EstimatorSettings())
+    return frames[ranges_m > slant_m[frames] - _HIDDEN_M]
+
+
 def _detect(
-    flight: _Flight, terrain: Terrain, settings: FlightSettings, random: np.random.Generator
+    cameras: Cameras,
+    target_geodetic: Floats,
+    terrain: Terrain,
+    settings: FlightSettings,
+    random: np.random.Generator,
 ) -> Floats:
     """Boxes (n, 4) that stand on the target or, for an outlier, on the ground nearby."""
-    cameras, count = flight.cameras, len(flight.times_s)
-    at_target = LocalFrame.at(flight.target_geodetic)
-    others_enu = random.uniform(*_OUTLIER_M, (count, 1)) * _headings_enu(random, count)
-    others_geodetic = to_geodetic(at_target.to_ecef(others_enu))
-    others_geodetic[:, 2] = terrain.sample(others_geodetic)[0]
-    others_px = cameras.project(to_ecef(others_geodetic))
+    count, at_target = len(cameras.geodetic), LocalFrame.at(target_geodetic)
+    others_enu = random.uniform(*_OUTLIER_M, (count, 1)) * headings_enu(random.uniform(0, 2 * np.pi, count))
+    others_px = cameras.project(to_ecef(on_ground(terrain, at_target, others_enu)))
     outlier = (random.random(count) < settings.outlier_share) & np.isfinite(others_px[:, 0])
     feet_px = np.where(outlier[:, None], others_px, cameras.project(at_target.origin_ecef))
     feet_px = np.clip(feet_px + random.normal(0, settings.box_noise_px, (count, 2)), 0, cameras.size_px)
     slant_m = np.linalg.norm(at_target.to_enu(to_ecef(cameras.geodetic)), axis=1)
-    (u, v), (width, height) = feet_px.T, np.outer(_PERSON_M, _FOCAL_PX / slant_m)
+    (u, v), (width, height) = feet_px.T, np.outer(_PERSON_M, FOCAL_PX / slant_m)
     return np.column_stack([u - width / 2, v - height, u + width / 2, v])
-
-
-def _headings_enu(random: np.random.Generator, count: int) -> Floats:
-    """Level unit vectors (count, 3)."""
-    angles = random.uniform(0, 2 * np.pi, count)
-    return np.column_stack([np.sin(angles), np.cos(angles), np.zeros(count)])
-
-
-def _join(parts: list[Cameras]) -> Cameras:
-    return Cameras(*(np.vstack([getattr(part, field.name) for part in parts]) for field in fields(Cameras)))
