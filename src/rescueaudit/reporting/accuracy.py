@@ -6,7 +6,7 @@ from rescueaudit.layout import Layout
 from rescueaudit.reporting.accuracy_figures import FIGURES
 from rescueaudit.reporting.accuracy_results import AccuracyResults, RunResult
 from rescueaudit.reporting.accuracy_tables import TABLES
-from rescueaudit.reporting.provenance import initialisation, training_provenance
+from rescueaudit.reporting.provenance import initialisation, study_provenance
 from rescueaudit.study import Study
 from rescueaudit.training.run import EPOCHS, read_record
 
@@ -18,14 +18,13 @@ def read(study: Study, layout: Layout) -> AccuracyResults:
         model.name: [_read_run(study, layout, model.name, seed) for seed in study.seeds]
         for model in study.models
     }
-    return AccuracyResults(
-        runs, training_provenance(study, {name: own[0].record for name, own in runs.items()})
-    )
+    return AccuracyResults(runs, study_provenance(study, layout))
 
 
 def _read_run(study: Study, layout: Layout, model: str, seed: int) -> RunResult:
     metrics = score_run(layout, model, seed, study.evaluate)
     folder = layout.run(model, seed)
-    history = [row.number("val_ap") for row in read_csv(folder / EPOCHS, ["val_ap"])]
     record = read_record(folder)
+    has_history = (folder / EPOCHS).exists() or not record.get("outside")
+    history = [row.number("val_ap") for row in read_csv(folder / EPOCHS, ["val_ap"])] if has_history else []
     return RunResult(seed, metrics, history, record, initialisation(study.model(model), record))

@@ -3,11 +3,14 @@
 from itertools import cycle
 
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from rescueaudit.reporting.accuracy_results import SPLIT_NAMES, AccuracyResults
 from rescueaudit.reporting.bars import add_model_legend, draw_bars
 from rescueaudit.reporting.figure import colour
+
+_LEGEND_LINES = 12  # past which the legend names models, and not runs
 
 
 def validation_curves(results: AccuracyResults) -> Figure:
@@ -16,14 +19,24 @@ def validation_curves(results: AccuracyResults) -> Figure:
     lines, labels = [], []
     for index, (model, runs) in enumerate(results.runs.items()):
         for run, style in zip(runs, cycle(("-", "--", ":", "-.")), strict=False):
-            epochs, best = range(1, len(run.validation_ap) + 1), [run.record["best_epoch"] - 1]
+            if not run.validation_ap:
+                continue
+            epochs = range(1, len(run.validation_ap) + 1)
+            best = [epoch - 1 for epoch in epochs if epoch == run.record.get("best_epoch")]
             lines += axes.plot(
                 epochs, run.validation_ap, f"o{style}", color=colour(index), markevery=best, ms=4, lw=1.2
             )
             labels.append(f"{model}, seed {run.seed}")
+    if len(lines) > _LEGEND_LINES:
+        by_model = {label.rpartition(", seed ")[0]: line for label, line in zip(labels, lines, strict=True)}
+        lines = [Line2D([], [], color=line.get_color()) for line in by_model.values()]
+        labels = list(by_model)
     axes.set(xlabel="Epoch", ylabel="Validation mAP50-95", title="A dot marks each run's selected epoch")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.legend(lines, labels, loc="outside right upper")
+    if lines:
+        figure.legend(lines, labels, loc="outside right upper")
+    else:
+        axes.text(0.5, 0.5, "No run recorded its history", ha="center", transform=axes.transAxes)
     return figure
 
 

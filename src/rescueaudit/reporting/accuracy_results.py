@@ -12,7 +12,7 @@ class RunResult:
     metrics: dict[str, dict[str, Any]]
     """`metrics.json` by split."""
     validation_ap: list[float]
-    """After each epoch."""
+    """After each epoch. Empty where an outside command keeps no history."""
     record: dict[str, Any]
     """`run.json`."""
     initialisation: str

@@ -5,11 +5,12 @@ from functools import partial
 
 from rescueaudit.reporting.accuracy_results import SPLIT_NAMES, AccuracyResults, RunResult
 from rescueaudit.reporting.seeds import number, paired_points, spread
-from rescueaudit.reporting.table import Table
+from rescueaudit.reporting.table import UNDEFINED, Table
 from rescueaudit.settings.training import TrainSettings
 
 _METRICS = {"precision": "Precision", "recall": "Recall", "ap50": "AP50", "ap75": "AP75", "ap": "mAP50-95"}
 _STRATA = {"tiny": "Tiny", "small": "Small", "medium_plus": "Medium-plus", "all": "All"}
+_ASKED_OF_COMMANDS = ("Image size", "Initialisation", "Maximum epochs", "Random seeds")
 
 
 def _seed_note(results: AccuracyResults) -> str:
@@ -40,11 +41,11 @@ def _configuration(run: RunResult) -> dict[tuple[str, str], object]:
     train = TrainSettings.model_validate(
         {k: v for k, v in settings.items() if k in TrainSettings.model_fields}
     )
-    augment, numerics = train.augment, run.record["numerics"]
+    augment, numerics, machine = train.augment, run.record.get("numerics", {}), run.record.get("machine", {})
     mosaic_free = (
         f"Epochs {train.mosaic_epochs + 1}–{train.epochs}" if train.mosaic_epochs < train.epochs else "None"
     )
-    return {
+    cells = {
         ("Input", "Image size"): f"{train.image_size} × {train.image_size}",
         ("Input", "Batch size / images per step"): f"{train.batch} / {max(train.nominal_batch, train.batch)}",
         ("Input", "Initialisation"): run.initialisation,
@@ -58,10 +59,13 @@ def _configuration(run: RunResult) -> dict[tuple[str, str], object]:
         ("Optimization", "Cosine schedule, final share"): train.final_rate_share,
         ("Augmentation", "Mosaic / MixUp"): f"{augment.mosaic} / {augment.mixup}",
         ("Repetition", "Random seeds"): run.seed,
-        ("Runtime", "Device"): run.record["machine"]["gpu"] or run.record["machine"]["cpu"],
-        ("Runtime", "Precision"): numerics["precision"],
-        ("Runtime", "Threads"): numerics["threads"],
+        ("Runtime", "Device"): machine.get("gpu") or machine.get("cpu", UNDEFINED),
+        ("Runtime", "Precision"): numerics.get("precision", UNDEFINED),
+        ("Runtime", "Threads"): numerics.get("threads", UNDEFINED),
     }
+    if run.record.get("outside"):  # how the command trains is its own affair
+        return {key: value if key[1] in _ASKED_OF_COMMANDS else UNDEFINED for key, value in cells.items()}
+    return cells
 
 
 def configuration_table(results: AccuracyResults) -> Table:
@@ -137,10 +141,10 @@ def completion_table(results: AccuracyResults) -> Table:
         [
             model,
             str(run.seed),
-            str(run.record["completed_epochs"]),
-            str(run.record["best_epoch"]),
-            number(max(run.validation_ap), 4),
-            str(run.record["mosaic_free_epochs"]),
+            str(run.record.get("completed_epochs", UNDEFINED)),
+            str(run.record.get("best_epoch", UNDEFINED)),
+            number(max(run.validation_ap, default=None), 4),
+            str(run.record.get("mosaic_free_epochs", UNDEFINED)),
         ]
         for model, runs in results.runs.items()
         for run in runs

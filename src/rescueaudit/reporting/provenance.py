@@ -1,9 +1,19 @@
 """The sentences that say what a table's numbers were measured on."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
+from rescueaudit.layout import Layout
+from rescueaudit.models.registry import ARCHITECTURES
+from rescueaudit.reporting.protocol import (
+    ProtocolWarning,
+    Record,
+    protocol_warnings,
+    read_records,
+    settings_of,
+    study_warnings,
+)
 from rescueaudit.settings.training import ModelEntry
 from rescueaudit.study import Study
 
@@ -14,22 +24,45 @@ def data_provenance(study: Study) -> str:
     return f"Measured on the dataset {study.dataset.path.name} (study {study.name})."
 
 
-def initialisation(model: ModelEntry, record: Mapping[str, Any]) -> str:
+def initialisation(model: ModelEntry, record: Record) -> str:
     """What the run started from, by its own record. The digest tells files of one name apart."""
-    digest = record["identity"]["weights"]
-    return f"{Path(model.weights).name} ({digest[:8]})" if digest else "none (random weights)"
+    if digest := record["identity"].get("weights"):
+        return f"{Path(model.weights).name} ({digest[:8]})"
+    return "the command's own" if record.get("outside") else "none (random weights)"
 
 
-def training_provenance(study: Study, records: Mapping[str, Mapping[str, Any]]) -> str:
-    """The data, schedule and initialisation, given one run's record for each model."""
-    recipes = {}
+def is_reimplementation(model: ModelEntry, record: Record) -> bool:
+    architecture = ARCHITECTURES.get(model.architecture)
+    return not record.get("outside") and getattr(architecture, "reimplementation", False)
+
+
+def study_provenance(study: Study, layout: Layout, models: Iterable[str] | None = None) -> str:
+    """For a table of `models`, by default all: the data, the training, and the warnings over every seed."""
+    first = {name: runs[study.seeds[0]] for name, runs in read_records(study, layout, models).items()}
+    return _provenance(study, first, study_warnings(study, layout, first))
+
+
+def training_provenance(study: Study, records: Mapping[str, Record]) -> str:
+    """For a table that rests on one run of each model, given the records of the first seed."""
+    runs = {name: {study.seeds[0]: record} for name, record in records.items()}
+    return _provenance(study, records, protocol_warnings(runs))
+
+
+def _provenance(study: Study, records: Mapping[str, Record], warnings: Sequence[ProtocolWarning]) -> str:
+    models = defaultdict(list)
     for name, record in records.items():
-        schedule = "{epochs} epochs at {image_size} px".format(**record["identity"]["settings"])
-        limit = "up to " if record["identity"]["settings"]["patience"] else ""
-        recipes[name] = f"{limit}{schedule}, initialisation: {initialisation(study.model(name), record)}"
-    if len(set(recipes.values())) == 1:
-        return f"{data_provenance(study)} Training: {next(iter(recipes.values()))}."
-    text = "; ".join(f"{name}, {recipe}" for name, recipe in recipes.items())
-    confounded = len({record["identity"]["weights"] for record in records.values()}) > 1
-    warning = " The initialisations differ, so comparisons across them are confounded." * confounded
-    return f"{data_provenance(study)} Training: {text}.{warning}"
+        models[_recipe(study.model(name), record)].append(name)
+    recipes = (
+        models if len(models) == 1 else (f"{', '.join(own)}, {recipe}" for recipe, own in models.items())
+    )
+    sentences = [data_provenance(study), f"Training: {'; '.join(recipes)}."]
+    if ours := [name for name, record in records.items() if is_reimplementation(study.model(name), record)]:
+        sentences.append(f"Reimplementations, not their authors' code: {', '.join(ours)}.")
+    return " ".join([*sentences, *(warning.text for warning in warnings)])
+
+
+def _recipe(model: ModelEntry, record: Record) -> str:
+    settings = model.model_dump() | dict(settings_of(record))
+    schedule = "up to " * bool(settings["patience"]) + "{epochs} epochs at {image_size} px".format(**settings)
+    trainer = "an outside command, asked for " * bool(record.get("outside"))
+    return f"{trainer}{schedule}, initialisation: {initialisation(model, record)}"

@@ -1,0 +1,6 @@
+from rescueaudit.claims.files import store_claims
+from rescueaudit.layout import Layout
+from rescueaudit.workflow.job import job
+
+with job(snakemake.config, snakemake.log[0]) as study:
+    store_claims(study.claims, Layout(study.name))
