@@ -1,5 +1,6 @@
 """Truth and detections as arrays."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,8 @@ class Truth(Boxes):
     """COCO image records, by ascending id."""
     categories: list[dict[str, Any]]
     """COCO category records, by ascending id."""
+    area: NDArray[np.float64] | None = None
+    """The file's own `area` of each box, which standard COCO sorts into sizes by."""
 
     @classmethod
     def from_coco(cls, coco: Mapping[str, Any]) -> "Truth":
@@ -46,6 +49,7 @@ class Truth(Boxes):
             crowd=np.array([bool(label.get("iscrowd")) for label in labels], dtype=np.bool_),
             images=images,
             categories=categories,
+            area=np.array([label.get("area", math.prod(label["bbox"][2:])) for label in labels], np.float64),
         )
 
     @property

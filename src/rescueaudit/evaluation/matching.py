@@ -29,20 +29,35 @@ class Matches:
     """(S, T, D)"""
     instances: NDArray[np.int64]
     """(S, categories): the truth boxes there are to find."""
+    detection: NDArray[np.int64]
+    """(D,): each one's index in the `Detections` that were matched."""
+    box: NDArray[np.int64]
+    """(D,): the truth box that it hits at IoU 0.5 in the first stratum, or -1."""
 
 
 def match(truth: Truth, detections: Detections, strata_size: int, max_detections: int) -> Matches:
     """Match the best `max_detections` of each image and category, exactly as pycocotools does."""
+    within = (in_strata(boxes, truth, strata_size) for boxes in (truth, detections))
+    return match_within(truth, detections, max_detections, *within)
+
+
+def match_within(
+    truth: Truth,
+    detections: Detections,
+    max_detections: int,
+    truth_within: NDArray[np.bool_],
+    detections_within: NDArray[np.bool_],
+) -> Matches:
+    """`match` for any strata, given as (S, N): whether each box belongs to each."""
     categories = len(truth.categories)
     cell = detections.image * categories + detections.category
     order = np.lexsort((-detections.score, cell))
     order = order[_rank_in_run(cell[order]) < max_detections]
     kept = Detections(*(column[order] for column in vars(detections).values()))
 
-    longer_side = np.array([max(image["width"], image["height"]) for image in truth.images], dtype=np.float64)
-    counts = _in_strata(truth, longer_side, strata_size) & ~truth.crowd
-    hit, absorbed = _assign(truth, kept, counts)
-    false_alarm = ~hit & ~absorbed & _in_strata(kept, longer_side, strata_size)[:, None]
+    counts = truth_within & ~truth.crowd
+    hit, absorbed, box = _assign(truth, kept, counts)
+    false_alarm = ~hit & ~absorbed & detections_within[:, None, order]
 
     by_score = np.argsort(-kept.score, kind="stable")
     return Matches(
@@ -52,11 +67,14 @@ def match(truth: Truth, detections: Detections, strata_size: int, max_detections
         hit=hit.take(by_score, axis=2),
         false_alarm=false_alarm.take(by_score, axis=2),
         instances=np.array([np.bincount(truth.category[row], minlength=categories) for row in counts]),
+        detection=order[by_score],
+        box=box[by_score],
     )
 
 
-def _in_strata(boxes: Boxes, longer_side: NDArray[np.float64], strata_size: int) -> NDArray[np.bool_]:
-    """(S, N): whether each box belongs to each stratum."""
+def in_strata(boxes: Boxes, truth: Truth, strata_size: int) -> NDArray[np.bool_]:
+    """(S, N): whether each box, on the images of `truth`, belongs to each stratum."""
+    longer_side = np.array([max(image["width"], image["height"]) for image in truth.images], dtype=np.float64)
     area = scaled_area(boxes.xywh[:, 2], boxes.xywh[:, 3], longer_side[boxes.image], strata_size)
     return np.array([(low <= area) & (area < high) for low, high in STRATA.values()])
 
@@ -66,17 +84,20 @@ def _rank_in_run(keys: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.arange(len(keys)) - np.searchsorted(keys, keys)
 
 
-def _assign(truth: Truth, detections: Detections, counts: NDArray[np.bool_]) -> tuple[NDArray, NDArray]:
-    """(S, T, D) each: the detections that take a box that `counts`, and those that take another.
+def _assign(truth: Truth, detections: Detections, counts: NDArray[np.bool_]) -> tuple[NDArray, ...]:
+    """(S, T, D) each: the detections that take a box that `counts`, and those that take another; then
+    `Matches.box`.
 
     `detections` are sorted by image, category and falling score. Only those of one image and category
     compete, so round k serves the k-th contender of every image and category together.
     """
-    shape = (len(STRATA), len(IOU_THRESHOLDS))
+    shape = (len(counts), len(IOU_THRESHOLDS))
     hit, absorbed = np.zeros((2, *shape, len(detections.score)), dtype=np.bool_)
     taken = np.zeros((*shape, len(truth.crowd)), dtype=np.bool_)
     cell = detections.image * len(truth.categories) + detections.category
-    detection, box, iou = _overlapping_pairs(truth, detections, cell)
+    truth_cell = truth.image * len(truth.categories) + truth.category
+    detection, box, iou = overlapping_pairs(truth, detections, truth_cell, cell, IOU_THRESHOLDS[0])
+    box_hit = np.full(len(cell), -1)
     contenders, contender_of_pair = np.unique(detection, return_inverse=True)
     turn = _rank_in_run(cell[contenders])[contender_of_pair]
     order = np.lexsort((box, iou, detection, turn))
@@ -95,12 +116,19 @@ def _assign(truth: Truth, detections: Detections, counts: NDArray[np.bool_]) -> 
         stratum, threshold, player = np.nonzero(choice >= 0)
         chosen = boxes[choice[stratum, threshold, player] % size]
         taken[stratum, threshold, chosen] = ~truth.crowd[chosen]
-    return hit, absorbed
+        loosest = (stratum == 0) & (threshold == 0) & counts[0, chosen]
+        box_hit[players[player[loosest]]] = chosen[loosest]
+    return hit, absorbed, box_hit
 
 
-def _overlapping_pairs(truth: Truth, detections: Detections, cell: NDArray[np.int64]) -> list[NDArray]:
-    """Detection index, truth index and IoU of the pairs within a cell that reach the lowest threshold."""
-    truth_cell = truth.image * len(truth.categories) + truth.category
+def overlapping_pairs(
+    truth: Truth,
+    detections: Detections,
+    truth_cell: NDArray[np.int64],
+    cell: NDArray[np.int64],
+    lowest: float,
+) -> list[NDArray]:
+    """Detection index, truth index and IoU of the pairs that share a cell and reach the IoU `lowest`."""
     by_cell = np.argsort(truth_cell, kind="stable")
     first = np.searchsorted(truth_cell[by_cell], cell)
     count = np.searchsorted(truth_cell[by_cell], cell, side="right") - first
@@ -110,7 +138,7 @@ def _overlapping_pairs(truth: Truth, detections: Detections, cell: NDArray[np.in
         detection = np.repeat(chunk, sizes)
         box = by_cell[np.repeat(first[chunk] - (np.cumsum(sizes) - sizes), sizes) + np.arange(len(detection))]
         iou = _iou(detections.xywh[detection], truth.xywh[box], truth.crowd[box])
-        close = iou >= IOU_THRESHOLDS[0]
+        close = iou >= lowest
         found.append((detection[close], box[close], iou[close]))
     return [np.concatenate(column) for column in zip(*found, strict=True)]
 

@@ -29,7 +29,7 @@ def score_run(layout: Layout, model: str, seed: int, settings: EvaluateSettings)
     """The metrics of each scored split, at the threshold that validation gives."""
     matches = {
         split: match_files(
-            layout.split(split), _current(layout, model, seed, split, settings), settings, "truth"
+            layout.split(split), current_predictions(layout, model, seed, split, settings), settings, "truth"
         )
         for split in SCORED_SPLITS
     }
@@ -44,7 +44,10 @@ def evaluate_run(study: Study, model: str, seed: int) -> None:
         print(f"Wrote {path}")
 
 
-def _current(layout: Layout, model: str, seed: int, split: str, settings: EvaluateSettings) -> Path:
+def current_predictions(
+    layout: Layout, model: str, seed: int, split: str, settings: EvaluateSettings
+) -> Path:
+    """The file of a run's predictions, refused if it is missing or out of date."""
     path = layout.evaluation(model, seed, split) / "predictions.json"
     if not path.exists():
         raise InputError(f"The predictions {path} are missing. Run the study to make them.")

@@ -5,7 +5,7 @@ from typing import Any
 
 from rescueaudit.datasets.coco import read_coco_json
 from rescueaudit.errors import InputError
-from rescueaudit.evaluation.boxes import Truth
+from rescueaudit.evaluation.boxes import Detections, Truth
 from rescueaudit.evaluation.matching import Matches, match
 from rescueaudit.evaluation.metrics import best_threshold, operating_point, strata_metrics
 from rescueaudit.evaluation.predictions import CategoryIds, read_predictions
@@ -30,6 +30,11 @@ def match_files(
     labels = read_truth(truth)
     detections = read_predictions(predictions, labels, category_ids)
     return match(labels, detections, settings.strata_size, settings.max_detections)
+
+
+def validation_threshold(truth: Truth, detections: Detections, settings: EvaluateSettings) -> float | None:
+    """The score with the best F1 on a validation split."""
+    return best_threshold(match(truth, detections, settings.strata_size, settings.max_detections))
 
 
 def summarise(

@@ -1,6 +1,8 @@
 """The `evaluate`, `latency` and `leak_cost` sections."""
 
-from pydantic import NonNegativeInt, PositiveInt
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from rescueaudit.settings.section import Fraction, Section
 
@@ -18,6 +20,10 @@ class EvaluateSettings(Section):
     """Most predictions per image."""
     threshold: Fraction | None = None
     """Score threshold for precision and recall. Unset, each run's best F1 on validation fixes it."""
+    resamples: Annotated[int, Field(ge=100, le=20_000)] = 2000
+    """Resamples of the duplicate groups behind each interval."""
+    gains: tuple[Annotated[float, Field(gt=0, le=100)], ...] = (1.0, 2.0, 5.0)
+    """Gains, in percentage points, for which the report says how many seeds would detect them."""
 
 
 class LatencySettings(Section):

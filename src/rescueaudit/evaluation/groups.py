@@ -1,0 +1,48 @@
+"""The duplicate group of each image of a truth file, from an audit's images.csv or a user's own list."""
+
+from collections import defaultdict
+from pathlib import Path, PurePosixPath
+
+from rescueaudit.csvfiles import Row, read_csv
+from rescueaudit.errors import InputError
+from rescueaudit.evaluation.boxes import Truth
+
+
+def read_groups(path: Path, truth: Truth) -> list[str]:
+    """Images are joined by path, or else by the longest ending that two paths share."""
+    by_name = defaultdict[str, list[tuple[tuple[str, ...], Row]]](list)
+    by_path = defaultdict[tuple[str, ...], list[Row]](list)
+    for row in read_csv(path, ["image", "group"]):
+        if not (parts := _parts(row["image"])):
+            raise row.error("`image` is empty. Fill it in.")
+        by_name[parts[-1]].append((parts, row))
+        by_path[parts].append(row)
+    groups = []
+    for image in truth.images:
+        name, parts = image["file_name"], _parts(image["file_name"])
+        rows = by_path.get(parts) or _closest(parts, by_name[parts[-1]] if parts else [])
+        if not rows:
+            raise InputError(f"{path} has no row for the image {name}. Give the groups of the same dataset.")
+        group = rows[0]["group"].strip()
+        for other in rows[1:]:
+            if other["group"].strip() != group:
+                raise other.error(
+                    f"{name} fits this row and line {rows[0].line}, which has another group. "
+                    "Give each image one row, under the path that the truth has."
+                )
+        if not group:
+            why = "the audit excluded it" if rows[0]["split"] == "excluded" else "the cell is empty"
+            raise rows[0].error(f"{name} has no group: {why}. Give it one, or remove it from the truth.")
+        groups.append(group)
+    return groups
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    return PurePosixPath(name.strip().replace("\\", "/")).parts
+
+
+def _closest(parts: tuple[str, ...], candidates: list[tuple[tuple[str, ...], Row]]) -> list[Row]:
+    for length in range(len(parts), 0, -1):
+        if rows := [row for other, row in candidates if other[-length:] == parts[-length:]]:
+            return rows
+    return []
