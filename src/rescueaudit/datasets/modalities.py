@@ -1,7 +1,6 @@
 """The pixels that a detector takes: the visible image, the infrared one, or both."""
 
 from pathlib import Path
-from typing import Literal
 
 import cv2
 import numpy as np
@@ -9,8 +8,8 @@ from numpy.typing import NDArray
 
 from rescueaudit.datasets.images import read_image
 from rescueaudit.errors import InputError
+from rescueaudit.settings.section import Inputs
 
-Inputs = Literal["rgb", "ir", "rgb-ir"]
 CHANNELS: dict[Inputs, int] = {"rgb": 3, "ir": 3, "rgb-ir": 4}
 """Infrared alone is grey in three channels, so that weights trained on colour images fit."""
 

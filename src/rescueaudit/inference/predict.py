@@ -20,15 +20,16 @@ def predict_split(
     device: str,
     threads: int,
     out: Path,
+    module: Path | None = None,
 ) -> None:
     """Write fp32 predictions for the images of the COCO file `split`, which lie under `root`."""
     numerics = Numerics.resolve(device, "fp32", threads)
     numerics.apply()
-    network, card = load_checkpoint(checkpoint)
+    network, card = load_checkpoint(checkpoint, module)
     truth = read_truth(split)
     detector = Detector(network, card.image_size, settings, numerics.device)
     detections = detector.detect_all(
-        truth, lambda i: fit(read_audited(root, truth.images[i]), card.image_size)
+        truth, lambda i: fit(read_audited(root, truth.images[i], card.inputs), card.image_size)
     )
     write_predictions(out, truth, detections)
     print(f"{len(detections.score)} predictions on {len(truth.images)} images: {out}")

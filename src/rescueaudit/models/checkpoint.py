@@ -1,59 +1,42 @@
 """A trained detector as one safetensors file."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
 from rescueaudit.atomic import write_bytes
-from rescueaudit.datasets.modalities import Inputs
 from rescueaudit.errors import InputError
+from rescueaudit.models.card import ModelCard, opened_safetensors, read_card
 from rescueaudit.models.network import build_network
 from rescueaudit.models.parts import DetectionModel
-from rescueaudit.textfiles import canonical_json, check_format_version
-
-FORMAT_VERSION = 1
-_METADATA_KEY = "rescueaudit"
-
-
-@dataclass(frozen=True)
-class ModelCard:
-    """What is needed, beside the weights, to run a detector."""
-
-    architecture: str
-    classes: list[str]
-    image_size: int
-    search_threshold: float | None
-    """The score with the best F2 on validation, which favours recall. None if nothing was found there."""
-    inputs: Inputs = "rgb"
 
 
 def save_checkpoint(path: Path, state: Mapping[str, Tensor], card: ModelCard) -> None:
     tensors = {name: tensor.cpu().contiguous() for name, tensor in state.items()}
-    # One key, since safetensors writes several in no fixed order.
-    metadata = {_METADATA_KEY: canonical_json({"format_version": FORMAT_VERSION, **asdict(card)})}
-    write_bytes(path, save(tensors, metadata))
+    write_bytes(path, save(tensors, card.metadata()))
 
 
-def read_safetensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
-    """The tensors and the metadata of any safetensors file."""
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """The tensors of any safetensors file."""
+    with opened_safetensors(path, "pt") as file:
+        return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+
+
+def load_checkpoint(path: Path, module: Path | None = None) -> tuple[DetectionModel, ModelCard]:
+    """A checkpoint never names code to run: the network of a user's own `module` needs that file given."""
+    card = read_card(path)
+    own = card.architecture.endswith(".py")
+    if own and module is None:
+        raise InputError(
+            f"{path} is of a network defined in {card.architecture}. Name that file with --module."
+        )
+    network = build_network(
+        str(module) if own else card.architecture, len(card.classes), card.inputs, card.definition
+    )
     try:
-        with safe_open(path, framework="pt") as file:
-            return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
-    except (OSError, SafetensorError) as error:
-        raise InputError(f"Cannot read {path} as a safetensors file: {error}.") from None
-
-
-def load_checkpoint(path: Path) -> tuple[DetectionModel, ModelCard]:
-    state, metadata = read_safetensors(path)
-    record = json.loads(metadata.get(_METADATA_KEY, "{}"))
-    check_format_version(record, FORMAT_VERSION, path)
-    del record["format_version"]
-    card = ModelCard(**record)
-    network = build_network(card.architecture, len(card.classes))
-    network.load_state_dict(state)
+        network.load_state_dict(read_tensors(path))
+    except RuntimeError:
+        raise InputError(f"The weights in {path} do not fit the network {card.architecture}.") from None
     return network.eval(), card

@@ -1,7 +1,7 @@
 """LMF-YOLO: YOLO11n with each neck output blended with the backbone feature of the same scale.
 
 From "A Lightweight Weighted Multi-Scale Fusion Network for Small-Person Detection in Post-Disaster
-UAV Imagery", section 3.
+UAV Imagery", section 3. The variants are the component study that its section 5.4 proposes.
 """
 
 from typing import Any
@@ -10,17 +10,27 @@ import torch
 from torch import Tensor, nn
 
 from rescueaudit.models import yolo11n
+from rescueaudit.models.graph import append_layer
 from rescueaudit.models.parts import Conv, DetectionModel, initialize_weights
 
-_BACKBONE_P3, _BACKBONE_P4, _BACKBONE_P5 = 4, 6, 10
+VARIANTS = {
+    "lmf-yolo": {"yolo11n_backbone": True},
+    "lmf-yolo-symmetric": {"yolo11n_backbone": True, "start": (1.0, 1.0)},
+    "lmf-yolo-p3": {"yolo11n_backbone": True, "levels": (3,)},
+    "lmf-yolo-p4-p5": {"yolo11n_backbone": True, "levels": (4, 5)},
+    "lmf-yolo-fixed": {"yolo11n_backbone": True, "learned_projection": False},
+}
+
+_BACKBONE = {3: 4, 4: 6, 5: 10}
+_START = (1.0, -3.0)
 
 
 class WeightedFusion(nn.Module):
     """A weighted sum of [neck, backbone] features of equal shape, with learned positive weights."""
 
-    def __init__(self) -> None:
+    def __init__(self, level: int = 3, start: tuple[float, float] = _START) -> None:
         super().__init__()
-        self.raw_weights = nn.Parameter(torch.tensor([1.0, -3.0]))
+        self.level, self.raw_weights = level, nn.Parameter(torch.tensor(start))
 
     def coefficients(self) -> Tensor:
         positive = nn.functional.softplus(self.raw_weights)
@@ -31,21 +41,36 @@ class WeightedFusion(nn.Module):
         return neck * features[0] + backbone * features[1]
 
 
-def build(classes: int) -> DetectionModel:
+class ChannelPairMean(nn.Module):
+    """Halves the channels without a learned weight."""
+
+    def forward(self, feature: Tensor) -> Tensor:
+        return (feature[:, ::2] + feature[:, 1::2]) / 2
+
+
+def build(
+    classes: int,
+    levels: tuple[int, ...] = (3, 4, 5),
+    start: tuple[float, float] = _START,
+    learned_projection: bool = True,
+) -> DetectionModel:
     """The stock layers are built first, so at equal seeds they start equal to YOLO11n's."""
     network: Any = yolo11n.build(classes)
-    *layers, head = network.model
-
-    def append(layer: nn.Module, sources: int | list[int]) -> int:
-        """Add a layer that reads the outputs of `sources`, and return its index."""
-        vars(layer).update(i=len(layers), f=sources)
-        network.save += [sources] if isinstance(sources, int) else sources
-        layers.append(layer)
-        return len(layers) - 1
-
-    projection = Conv(128, 64, k=1)
-    initialize_weights(projection)
-    backbone = [append(projection, _BACKBONE_P3), _BACKBONE_P4, _BACKBONE_P5]
-    append(head, [append(WeightedFusion(), list(pair)) for pair in zip(head.f, backbone, strict=True)])
-    network.model = nn.Sequential(*layers)
+    head = network.model.pop(-1)
+    backbone, outputs = dict(_BACKBONE), dict(zip(_BACKBONE, head.f, strict=True))
+    if 3 in levels:
+        projection = Conv(128, 64, k=1) if learned_projection else ChannelPairMean()
+        initialize_weights(projection)
+        backbone[3] = append_layer(network, projection, backbone[3])
+    for level in levels:
+        outputs[level] = append_layer(
+            network, WeightedFusion(level, start), [outputs[level], backbone[level]]
+        )
+    append_layer(network, head, list(outputs.values()))
     return network
+
+
+def fusion_weights(network: nn.Module) -> dict[str, list[float]]:
+    """The [neck, backbone] coefficients of each fused level. Empty for a network without such blocks."""
+    blocks = (module for module in network.modules() if isinstance(module, WeightedFusion))
+    return {f"P{block.level}": block.coefficients().tolist() for block in blocks}

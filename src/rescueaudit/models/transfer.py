@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from rescueaudit.errors import InputError
-from rescueaudit.models.checkpoint import read_safetensors
+from rescueaudit.models.checkpoint import read_tensors
 from rescueaudit.models.parts import DetectionModel
 
 _LAYER = re.compile(r"model\.(\d+)\.")
@@ -89,7 +89,7 @@ class _Inert(nn.Module):
 def read_weights(path: Path) -> Mapping[str, Tensor]:
     """The tensors of a safetensors file, an Ultralytics checkpoint or a saved state dictionary."""
     if path.suffix.lower() == ".safetensors":
-        return read_safetensors(path)[0]
+        return read_tensors(path)
     try:
         named = torch.serialization.get_unsafe_globals_in_checkpoint(path)
         with torch.serialization.safe_globals([(_Inert, name) for name in named]):

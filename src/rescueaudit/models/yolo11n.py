@@ -1,13 +1,14 @@
-"""Stock YOLO11n."""
+"""Stock YOLO11n, on the visible image, the infrared one, or both as four channels."""
 
-from importlib.resources import files
-
-import yaml
-
+from rescueaudit.models import stock
 from rescueaudit.models.parts import DetectionModel
 
+VARIANTS = {
+    "yolo11n": {"yolo11n_backbone": True},
+    "yolo11n-ir": {"yolo11n_backbone": True, "inputs": "ir"},
+    "yolo11n-4ch": {"yolo11n_backbone": True, "inputs": "rgb-ir", "channels": 4},
+}
 
-def build(classes: int) -> DetectionModel:
-    # Read from the package itself: given a name, Ultralytics prefers a file in the working folder.
-    layers = yaml.safe_load((files("ultralytics") / "cfg/models/11/yolo11.yaml").read_bytes())
-    return DetectionModel({**layers, "scale": "n"}, nc=classes, verbose=False)
+
+def build(classes: int, channels: int = 3) -> DetectionModel:
+    return stock.build(classes, stock.read_definition("yolo11n.yaml"), channels)

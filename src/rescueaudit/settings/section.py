@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -35,6 +35,9 @@ StudyPath = Annotated[Path, AfterValidator(from_study_folder)]
 """A path that, when relative, starts at the study file's folder."""
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
+
+Inputs = Literal["rgb", "ir", "rgb-ir"]
+"""What a detector sees of an RGB-IR pair."""
 
 
 def _usable_as_folder(name: str) -> str:

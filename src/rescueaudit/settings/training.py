@@ -1,7 +1,9 @@
 """The `train` and `models` sections."""
 
+import os
+import shlex
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -15,9 +17,12 @@ from pydantic import (
 )
 
 from rescueaudit.models.registry import ARCHITECTURES, PUBLISHED_WEIGHTS
-from rescueaudit.settings.section import Fraction, Name, Section, did_you_mean, from_study_folder
+from rescueaudit.settings.section import Fraction, Inputs, Name, Section, did_you_mean, from_study_folder
 
 NO_WEIGHTS = "none"
+COMMAND = "command"
+"""The `architecture` of a model that an outside program trains."""
+_YAML = (".yaml", ".yml")
 
 
 class AugmentSettings(Section):
@@ -57,7 +62,7 @@ class TrainSettings(Section):
     batch: PositiveInt = 8
     """Images per forward pass."""
     weights: str = "yolo11n.pt"
-    """Initial weights: a published name, which is downloaded, a .pt or .safetensors file, or none."""
+    """Start of the models on YOLO11n's backbone: a name to download, a .pt or .safetensors file, or none."""
     patience: NonNegativeInt = 0
     """Stop after this many epochs without a better validation AP. 0 runs the full schedule."""
     optimizer: Literal["AdamW", "SGD"] = "AdamW"
@@ -104,18 +109,91 @@ class ModelEntry(TrainSettings):
     name: Name
     """What tables and folders call it."""
     architecture: str
-    """The network, if it differs from `name`."""
+    """The network, if it differs from `name`: a built-in one, an Ultralytics .yaml, or your own .py file."""
+    inputs: Inputs = "rgb"
+    """What a model that is not built in sees of an RGB-IR pair."""
+    command: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] = ()
+    """A program and its arguments, which trains and predicts in place of a network."""
+    conda: str | None = None
+    """The command's conda environment: an environment file, or the folder or name of an existing one."""
 
     @model_validator(mode="before")
     @classmethod
     def _named_after_architecture(cls, data: Any) -> Any:
-        return {"architecture": data["name"], **data} if isinstance(data, dict) and "name" in data else data
+        if not isinstance(data, dict) or "name" not in data:
+            return data
+        data = {"architecture": COMMAND if data.get("command") else data["name"], **data}
+        known = ARCHITECTURES.get(str(data["architecture"]))
+        return {"inputs": known.inputs, **data} if known else data
 
     @field_validator("architecture")
     @classmethod
-    def _known(cls, architecture: str) -> str:
-        if architecture not in ARCHITECTURES:
+    def _known(cls, architecture: str, info: ValidationInfo) -> str:
+        if architecture.endswith(".py"):
+            return str(from_study_folder(Path(architecture), info))
+        if architecture.endswith(_YAML):
+            return _located(architecture, info)
+        if architecture not in (*ARCHITECTURES, COMMAND):
             raise ValueError(
                 f"unknown model `{architecture}`. {did_you_mean(architecture, list(ARCHITECTURES))}"
             )
         return architecture
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _words(cls, command: Any, info: ValidationInfo) -> Any:
+        words = shlex.split(command) if isinstance(command, str) else command
+        return [_located(str(word), info) for word in words] if isinstance(words, list | tuple) else words
+
+    @field_validator("conda")
+    @classmethod
+    def _environment(cls, conda: str | None, info: ValidationInfo) -> str | None:
+        if conda and (conda.endswith(_YAML) or "/" in conda):
+            return str(from_study_folder(Path(conda), info))
+        return conda
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.architecture == COMMAND) != bool(self.command) or (self.conda and not self.command):
+            raise ValueError("give `architecture`, or else `command` with an optional `conda`")
+        if (known := ARCHITECTURES.get(self.architecture)) and known.inputs != self.inputs:
+            raise ValueError(f"{self.architecture} takes {known.inputs}, so leave `inputs` out")
+        return self
+
+    @property
+    def is_yaml(self) -> bool:
+        return self.architecture.endswith(_YAML)
+
+    @property
+    def module(self) -> Path | None:
+        """The user's own file that builds the network."""
+        return Path(self.architecture) if self.architecture.endswith(".py") else None
+
+    @property
+    def own_files(self) -> list[Path]:
+        """The user's files that define the model. A change to one trains it again."""
+        paths = map(Path, (self.architecture, *self.command, self.conda or ""))
+        return [path for path in paths if path.is_absolute() and path.is_file()]
+
+    def portable_settings(self) -> dict[str, Any]:
+        """What shapes the training, apart from the initial weights, with no path of this machine."""
+
+        def short(word: str) -> str:
+            return Path(word).name if Path(word).is_absolute() else word
+
+        return self.model_dump(mode="json", exclude={"name", "weights"}) | {
+            "architecture": short(self.architecture),
+            "command": list(map(short, self.command)),
+            "conda": self.conda and short(self.conda),
+        }
+
+
+def _located(word: str, info: ValidationInfo) -> str:
+    """The absolute path of a file that `word` names from the study's folder, or else `word`.
+
+    Links stay, since a virtual environment's `python` is one.
+    """
+    folder = (info.context or {}).get("folder")
+    if folder is None or not os.path.isfile(path := os.path.join(folder, os.path.expanduser(word))):  # noqa: PTH
+        return word
+    return str(Path(path).absolute())

@@ -21,7 +21,7 @@ from rescueaudit.models.parts import (
     RandomHSV,
     RandomPerspective,
 )
-from rescueaudit.settings.training import TrainSettings
+from rescueaudit.settings.training import ModelEntry
 
 
 class TrainingImages:
@@ -57,9 +57,9 @@ class TrainingImages:
 
 
 class EpochBatches(Dataset[dict[str, torch.Tensor]]):
-    """One epoch's batches: `pixels` (N, H, W, 3) RGB bytes, and the labels that the loss takes."""
+    """One epoch's batches: `pixels` (N, H, W, channels) bytes, and the labels that the loss takes."""
 
-    def __init__(self, images: TrainingImages, settings: TrainSettings, seed: int, epoch: int) -> None:
+    def __init__(self, images: TrainingImages, settings: ModelEntry, seed: int, epoch: int) -> None:
         self._images, self._settings, self._key = images, settings, (seed, epoch)
         self._order = np.random.default_rng(self._key).permutation(len(images))
         augment, size = settings.augment, settings.image_size
@@ -85,9 +85,7 @@ class EpochBatches(Dataset[dict[str, torch.Tensor]]):
         pixels, classes, boxes = [], [], []
         for index in indices:
             sample = self._geometry(self._images.get_image_and_label(index))
-            # The colour jitter takes BGR. Its hue shift is symmetric, so RGB gives the same distribution.
-            sample["img"] = _contiguous(sample["img"])
-            pixels.append(self._colour(sample)["img"])
+            pixels.append(self._recolour(_contiguous(sample["img"])))
             sample["instances"].convert_bbox("xywh")
             boxes.append(sample["instances"].bboxes / size)
             classes.append(sample["cls"])
@@ -97,6 +95,19 @@ class EpochBatches(Dataset[dict[str, torch.Tensor]]):
             "bboxes": torch.from_numpy(np.concatenate(boxes)).float(),
             "batch_idx": torch.from_numpy(np.repeat(np.arange(len(boxes)), [len(b) for b in boxes])).float(),
         }
+
+    def _recolour(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """Jitter the visible channels in place. Infrared is a temperature, and has no colour."""
+        if self._settings.inputs == "ir":
+            # Draw all the same, so that at one seed every model sees the same geometry.
+            self._colour({"img": image[:1, :1].copy()})
+            return image
+        # The jitter takes BGR. Its hue shift is symmetric, so RGB gives the same distribution.
+        if self._settings.inputs == "rgb":
+            return self._colour({"img": image})["img"]
+        visible = self._colour({"img": cv2.cvtColor(image, cv2.COLOR_RGBA2RGB)})["img"]
+        cv2.mixChannels([visible], [image], (0, 0, 1, 1, 2, 2))
+        return image
 
 
 def _contiguous(image: NDArray[np.uint8]) -> NDArray[Any]:

@@ -9,9 +9,11 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from rescueaudit.atomic import atomic_path
+from rescueaudit.datasets.modalities import CHANNELS
 from rescueaudit.digests import code_digest
 from rescueaudit.inference.images import read_audited
 from rescueaudit.inference.letterbox import fit
+from rescueaudit.settings.section import Inputs
 
 Record = Mapping[str, Any]
 _HEADER_BYTES = 128
@@ -23,12 +25,13 @@ class ImageCache:
     An image that is not in the cache is decoded on each use, so the limit costs time and changes no result.
     """
 
-    def __init__(self, folder: Path, limit_bytes: int, root: Path, size: int) -> None:
+    def __init__(self, folder: Path, limit_bytes: int, root: Path, size: int, inputs: Inputs = "rgb") -> None:
+        self.inputs = inputs
         self.folder, self.limit_bytes, self.root, self.size = folder, limit_bytes, root, size
         self._decoder = code_digest(read_audited.__module__, fit.__module__)[:8]
 
     def load(self, record: Record) -> NDArray[np.uint8]:
-        """The read-only RGB pixels of a COCO image record."""
+        """The read-only pixels of a COCO image record."""
         try:
             return np.asarray(np.load(self._path(record), mmap_mode="r"))
         except (OSError, ValueError, EOFError):
@@ -39,7 +42,7 @@ class ImageCache:
         wanted, room = {}, self.limit_bytes
         for record in records:
             shorter, longer = sorted((record["width"], record["height"]))
-            size = 3 * self.size * (self.size * shorter // longer + 1) + _HEADER_BYTES
+            size = CHANNELS[self.inputs] * self.size * (self.size * shorter // longer + 1) + _HEADER_BYTES
             if size <= room:
                 wanted[self._path(record)], room = record, room - size
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -55,7 +58,8 @@ class ImageCache:
                         np.save(temporary, self._decode(record))
 
     def _path(self, record: Record) -> Path:
-        return self.folder / f"{record['sha256']}-{self.size}-{self._decoder}.npy"
+        partner = "" if self.inputs == "rgb" else f"-{self.inputs}-{record.get('partner_sha256')}"
+        return self.folder / f"{record['sha256']}{partner}-{self.size}-{self._decoder}.npy"
 
     def _decode(self, record: Record) -> NDArray[np.uint8]:
-        return fit(read_audited(self.root, record), self.size)
+        return fit(read_audited(self.root, record, self.inputs), self.size)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -19,11 +20,21 @@ _MAX_GRADIENT_NORM = 10.0
 _MAX_LOADER_PROCESSES = 8
 
 
+def _in_fp32(outputs: dict[str, Any]) -> dict[str, Any]:
+    """The head's outputs for the loss. In bf16, box coordinates past 256 would lose whole pixels."""
+    if "one2many" in outputs:
+        return {branch: _in_fp32(own) for branch, own in outputs.items()}
+    shapes = [feature[:0].float() for feature in outputs["feats"]]  # read for shape and type only
+    return {"boxes": outputs["boxes"].float(), "scores": outputs["scores"].float(), "feats": shapes}
+
+
 class Learner:
     def __init__(self, network: DetectionModel, settings: TrainSettings, numerics: Numerics) -> None:
         self._settings, self._numerics = settings, numerics
         self.network = network.to(numerics.device).to(memory_format=torch.channels_last).train()
-        vars(self.network).update(args=DEFAULT_CFG)  # the loss reads its three gains here
+        vars(self.network).update(  # the loss reads its gains here
+            args=SimpleNamespace(**{**vars(DEFAULT_CFG), "epochs": settings.epochs})
+        )
         self._ema = ModelEMA(self.network)
         self._loss = self.network.init_criterion()
         self._optimiser = build_optimiser(self.network, settings)
@@ -41,18 +52,16 @@ class Learner:
         device = self._numerics.device
         workers = min(self._numerics.threads - 1, _MAX_LOADER_PROCESSES) if device == "cuda" else 0
         loader = DataLoader(batches, batch_size=None, num_workers=workers, pin_memory=device == "cuda")
+        if hasattr(self._loss, "update"):  # a head with two branches shifts their weights over the epochs
+            self._loss.updates = epoch - 1
+            self._loss.update()
         totals: dict[str, torch.Tensor] = {}
         pending = 0
         for position, batch in enumerate(loader):
             accumulate = follow_schedule(self._optimiser, self._settings, epoch, position / len(batches))
             with self._numerics.autocast():
                 outputs = self.network(network_input(batch["pixels"], device))
-            # In bf16, box coordinates past 256 would lose whole pixels.
-            outputs |= {key: outputs[key].float() for key in ("boxes", "scores")}
-            outputs["feats"] = [
-                feature[:0].float() for feature in outputs["feats"]
-            ]  # read for shape and type only
-            loss, parts = self._loss(outputs, batch)
+            loss, parts = self._loss(_in_fp32(outputs), batch)
             self._scaler.scale(loss.sum()).backward()
             totals = {name: totals.get(name, 0) + value for name, value in parts.items()}
             pending += 1

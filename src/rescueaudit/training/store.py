@@ -13,7 +13,7 @@ def ensure_run(spec: RunSpec, store: Path, root: Path, cache: Path, cache_bytes:
 
     `root` is the dataset's folder, and `threads` applies if the settings leave them automatic.
     """
-    folder = store / f"{spec.model.architecture}-{spec.seed}-{value_digest(spec.identity())[:16]}"
+    folder = store / f"{Path(spec.model.architecture).stem}-{spec.seed}-{value_digest(spec.identity())[:16]}"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         if (folder / RECORD).exists():
@@ -22,5 +22,10 @@ def ensure_run(spec: RunSpec, store: Path, root: Path, cache: Path, cache_bytes:
             from rescueaudit.training.image_cache import ImageCache
             from rescueaudit.training.trainer import train
 
-            train(spec, folder, ImageCache(cache, cache_bytes, root, spec.model.image_size), threads)
+            train(
+                spec,
+                folder,
+                ImageCache(cache, cache_bytes, root, spec.model.image_size, spec.model.inputs),
+                threads,
+            )
     return folder

@@ -22,6 +22,7 @@ from rescueaudit.inference.detector import Detector
 from rescueaudit.models.checkpoint import ModelCard, save_checkpoint
 from rescueaudit.models.network import build_network, measure_size
 from rescueaudit.models.numerics import Numerics, describe_machine
+from rescueaudit.models.stock import read_definition
 from rescueaudit.models.transfer import transfer_weights
 from rescueaudit.settings.evaluation import EvaluateSettings
 from rescueaudit.textfiles import check_format_version, write_json
@@ -29,7 +30,15 @@ from rescueaudit.training.batches import EpochBatches, TrainingImages
 from rescueaudit.training.image_cache import ImageCache
 from rescueaudit.training.learner import Learner
 from rescueaudit.training.progress import Progress
-from rescueaudit.training.run import BEST, EPOCHS, FORMAT_VERSION, RECORD, RESUME, RunSpec
+from rescueaudit.training.run import (
+    BEST,
+    EPOCHS,
+    FORMAT_VERSION,
+    RECORD,
+    RESUME,
+    RunSpec,
+    training_code_digest,
+)
 
 # Selection uses the default evaluation settings, so that changing a study's retrains nothing.
 _SELECTION = EvaluateSettings()
@@ -76,6 +85,10 @@ class _Loader:
         return self._cache.load(self._records[index])
 
 
+def _definition(spec: RunSpec) -> dict[str, Any] | None:
+    return read_definition(spec.model.architecture) if spec.model.is_yaml else None
+
+
 def _start(spec: RunSpec, checkpoint: Path, threads: int) -> tuple[Learner, dict[str, Any]]:
     """The learner and the run's bookkeeping, new or as the checkpoint left them."""
     settings = spec.model
@@ -85,7 +98,9 @@ def _start(spec: RunSpec, checkpoint: Path, threads: int) -> tuple[Learner, dict
     numerics = Numerics.resolve(**state.get("numerics", asked))
     numerics.apply()
     torch.manual_seed(spec.seed)
-    network = build_network(settings.architecture, len(spec.train.categories))
+    network = build_network(
+        settings.architecture, len(spec.train.categories), settings.inputs, _definition(spec)
+    )
     transfer = transfer_weights(spec.weights, network) if spec.weights and not state else None
     learner = Learner(network, settings, numerics)
     if state:
@@ -125,19 +140,25 @@ def _validate(
 def _finish(spec: RunSpec, folder: Path, learner: Learner, state: dict[str, Any]) -> None:
     settings, completed = spec.model, len(state["history"])
     card = ModelCard(
-        settings.architecture, spec.train.class_names, settings.image_size, state["search_threshold"]
+        Path(settings.architecture).name,
+        spec.train.class_names,
+        settings.image_size,
+        state["search_threshold"],
+        settings.inputs,
+        _definition(spec),
     )
     save_checkpoint(folder / BEST, state["best"], card)
     _write_history(folder, state["history"])
     record = {
         **{key: state[key] for key in ("format_version", "numerics", "machine", "transfer", "best_epoch")},
         "identity": spec.identity(),
+        "trainer": training_code_digest(),
         "completed_epochs": completed,
         "mosaic_free_epochs": max(completed - settings.mosaic_epochs, 0)
         if settings.augment.mosaic
         else completed,
         "checkpoint_bytes": (folder / BEST).stat().st_size,
-        **measure_size(learner.average),
+        **measure_size(learner.average, settings.inputs),
     }
     write_json(folder / RECORD, record)
     (folder / RESUME).unlink()

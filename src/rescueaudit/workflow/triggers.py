@@ -16,7 +16,7 @@ from rescueaudit.layout import Layout
 from rescueaudit.settings.training import ModelEntry
 from rescueaudit.study import Study
 from rescueaudit.textfiles import canonical_json
-from rescueaudit.training.run import RECORD, training_code_digest
+from rescueaudit.training.run import RECORD, model_code_digest
 from rescueaudit.workflow.builtin import WORKFLOW
 
 _KEPT_FILES = (IMAGES, PAIRS, FINDINGS, ANNOTATIONS, SUMMARY)
@@ -41,7 +41,7 @@ def script_code(script: str, *ignore: str) -> str:
 def training_trigger(model: ModelEntry) -> str:
     local = Path(model.weights)
     content = file_digest(local) if local.is_absolute() and local.is_file() else None
-    return canonical_json([model.model_dump(), content, training_code_digest(model.architecture)])
+    return canonical_json([model.model_dump(), content, model_code_digest(model)])
 
 
 def manifest_digest(layout: Layout) -> str:
