@@ -2,6 +2,7 @@
 # Post-Disaster UAV Imagery", sections 4.1 to 4.3. The split that it draws is not the paper's,
 # which is unpublished, and it leaves copies of training images in the test set.
 name: pdd-paper
+claims: [lmf-yolo-pdd]
 
 dataset:
   path: data/pdd/879real survivor

@@ -1,6 +1,7 @@
 # LMF-YOLO against YOLO11n on the Post-Disaster Dataset (Song et al.), with rescueaudit's defaults:
 # feature matching, checked families, a refined split and the full schedule for every run.
 name: pdd
+claims: [lmf-yolo-pdd]
 
 dataset:
   path: data/pdd/879real survivor

@@ -4,7 +4,7 @@ name: AFC-Det
 title: >-
   Lightweight Multispectral Detection and DEM-Constrained Ray Consistency Localization
   for UAV-Assisted Search and Rescue
-dataset: {name: M3FD, images: 4200, classes: 6, split: unpublished}
+dataset: {name: M3FD, images: 4200, classes: 6, infrared: true, split: unpublished}
 
 # Table 1. The compared detectors keep their own optimisers, and all start from COCO weights.
 protocol: {epochs: 300, patience: 20, image_size: 640, weights: pretrained}

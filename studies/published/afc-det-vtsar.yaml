@@ -4,7 +4,7 @@ name: AFC-Det
 title: >-
   Lightweight Multispectral Detection and DEM-Constrained Ray Consistency Localization
   for UAV-Assisted Search and Rescue
-dataset: {name: VTSaR, classes: 1, split: unpublished}  # the paper gives neither its size nor its split
+dataset: {name: VTSaR, classes: 1, infrared: true, split: unpublished}  # the paper gives no size
 
 # Table 1. The compared detectors keep their own optimisers, and all start from COCO weights.
 protocol: {epochs: 300, patience: 20, image_size: 640, weights: pretrained}
@@ -16,7 +16,7 @@ tables:
     evaluator: coco
     unit: percent
     baseline: afc-det
-    columns: [ap, ap50, ap75, ap/coco_small, ar100]
+    columns: [ap, ap50, ap75, aps, ar100]
     rows:
       afc-det: [45.4 +0.8 -0.2, 95.5 +0.9 -0.3, 33.7 +0.3 -0.2, 44.7 +0.6 -0.1, 53.5 +0.6 -0.3]
       yolov11-rgbt: [45.1 +0.1 -0.9, 95.8 +0.3 -0.7, 31.4 +0.7 -0.6, 44.2 +0.1 -0.4, 53.3 +0.2 -0.6]
@@ -41,7 +41,7 @@ tables:
     unit: percent
     baseline: afc-baseline
     protocol: {optimizer: SGD, learning_rate: 0.01}
-    columns: [parameters, gflops, ap, ap50, ap75, ap/coco_small, ap/coco_medium]
+    columns: [parameters, gflops, ap, ap50, ap75, aps, apm]
     rows:
       afc-baseline: [2.89 M, 9.4, 42.2, 95.0, 26.5, 41.1, 49.4]
       afc-c: [2.95 M, 9.9, 42.8, 95.1, 26.0, 41.7, 51.6]
@@ -73,7 +73,7 @@ tables:
     unit: percent
     baseline: afc-det
     protocol: {optimizer: SGD, learning_rate: 0.01}
-    columns: [parameters, gflops, ap, ap50, ap75, ap/coco_small, ap/coco_medium, ar100]
+    columns: [parameters, gflops, ap, ap50, ap75, aps, apm, ar100]
     rows:
       afc-ch: [3.551 M, 11.4, 44.9, 95.5, 30.9, 44.1, 50.8, 52.7]
       afc-star-basic: [2.579 M, 9.1, 44.8, 95.7, 31.3, 44.0, 52.0, 53.2]
@@ -89,7 +89,7 @@ tables:
     unit: percent
     baseline: afc-c-late
     protocol: {optimizer: SGD, learning_rate: 0.01}
-    columns: [parameters, gflops, ap, ap50, ap75, ap/coco_small, ap/coco_medium]
+    columns: [parameters, gflops, ap, ap50, ap75, aps, apm]
     rows:
       afc-c-late: [2.92 M, 9.7, 41.0, 93.7, 24.6, 40.1, 49.8]
       afc-c-mid: [2.93 M, 9.8, 42.5, 94.2, 25.4, 41.5, 51.0]

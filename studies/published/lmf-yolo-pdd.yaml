@@ -58,8 +58,10 @@ tables:
       yolo11n: [0.8190 ± 0.0085, 0.6958 ± 0.0142, 0.7609 ± 0.0107, 0.4818 ± 0.0184, 0.4568 ± 0.0039]
       lmf-yolo: [0.8405 ± 0.0202, 0.6656 ± 0.0150, 0.7579 ± 0.0245, 0.4595 ± 0.0502, 0.4453 ± 0.0347]
       lmf-yolo minus yolo11n: [+2.15, -3.02, -0.30, -2.23, -1.15]
+
+  # COCO's AP and AR with sizes at 640 px and 300 detections, which is what our own evaluator computes.
   - source: Table 6
-    evaluator: coco
+    evaluator: rescueaudit
     split: val
     columns: [ap/tiny, ap/small, ap/medium_plus, ap]
     rows:
@@ -67,7 +69,7 @@ tables:
       lmf-yolo: [0.158 ± 0.122, 0.302 ± 0.017, 0.545 ± 0.017, 0.518 ± 0.016]
       lmf-yolo minus yolo11n: [-9.44 ± 9.13, +2.30 ± 3.82, +0.93 ± 0.18, +0.97 ± 0.40]
   - source: Table 6
-    evaluator: coco
+    evaluator: rescueaudit
     split: val
     columns: [ar/tiny, ar/small, ar/medium_plus, ar]
     rows:
@@ -75,7 +77,7 @@ tables:
       lmf-yolo: [0.267 ± 0.076, 0.459 ± 0.017, 0.654 ± 0.016, 0.632 ± 0.014]
       lmf-yolo minus yolo11n: [+1.67 ± 12.58, +0.83 ± 1.54, +1.42 ± 3.06, +1.36 ± 2.77]
   - source: Table 6
-    evaluator: coco
+    evaluator: rescueaudit
     split: test
     columns: [ap/tiny, ap/small, ap/medium_plus, ap]
     rows:
@@ -83,13 +85,14 @@ tables:
       lmf-yolo: [0.001 ± 0.002, 0.087 ± 0.012, 0.464 ± 0.030, 0.433 ± 0.029]
       lmf-yolo minus yolo11n: [+0.09 ± 0.15, +0.53 ± 3.38, -0.69 ± 1.79, -0.56 ± 1.66]
   - source: Table 6
-    evaluator: coco
+    evaluator: rescueaudit
     split: test
     columns: [ar/tiny, ar/small, ar/medium_plus, ar]
     rows:
       yolo11n: [0.000 ± 0.000, 0.214 ± 0.046, 0.585 ± 0.009, 0.554 ± 0.010]
       lmf-yolo: [0.100 ± 0.173, 0.258 ± 0.020, 0.597 ± 0.003, 0.568 ± 0.004]
       lmf-yolo minus yolo11n: [+10.00 ± 17.32, +4.44 ± 4.60, +1.13 ± 1.15, +1.42 ± 1.35]
+
   - source: Table 7
     columns: [parameters, gflops]
     rows:
@@ -134,7 +137,7 @@ tables:
       lmf-yolo seed 43: [0.8625, 0.6653, 0.7756, 0.4696, 0.4602]
       lmf-yolo seed 97: [0.8226, 0.6507, 0.7299, 0.4050, 0.4056]
   - source: Table C2
-    evaluator: coco
+    evaluator: rescueaudit
     split: val
     columns: [ap/tiny, ap/small, ap/medium_plus, ap]
     rows:
@@ -145,7 +148,7 @@ tables:
       lmf-yolo seed 43: [0.2525, 0.2859, 0.5411, 0.5141]
       lmf-yolo seed 97: [0.2020, 0.3006, 0.5301, 0.5033]
   - source: Table C2
-    evaluator: coco
+    evaluator: rescueaudit
     split: test
     columns: [ap/tiny, ap/small, ap/medium_plus, ap]
     rows:
@@ -156,7 +159,7 @@ tables:
       lmf-yolo seed 43: [0.0000, 0.0943, 0.4801, 0.4489]
       lmf-yolo seed 97: [0.0026, 0.0941, 0.4292, 0.4002]
   - source: Table C3
-    evaluator: coco
+    evaluator: rescueaudit
     split: val
     columns: [ar/tiny, ar/small, ar/medium_plus, ar]
     rows:
@@ -167,7 +170,7 @@ tables:
       lmf-yolo seed 43: [0.2500, 0.4719, 0.6398, 0.6201]
       lmf-yolo seed 97: [0.2000, 0.4656, 0.6706, 0.6466]
   - source: Table C3
-    evaluator: coco
+    evaluator: rescueaudit
     split: test
     columns: [ar/tiny, ar/small, ar/medium_plus, ar]
     rows:
@@ -199,7 +202,7 @@ not_run:
   - source: Section 4.6
     what: paired AP difference over seeds 17 and 43, on validation and test
     printed: +1.10 ± 0.92 and +0.63 ± 0.51
-    reason: It leaves out the worst seed after the fact. We leave out none.
+    reason: These leave out seed 97. A study's figures are over all of its seeds.
 
 arithmetic:
   - {source: Table A1, what: images in the pool, printed: 877, equals: 879 - 1 - 1}

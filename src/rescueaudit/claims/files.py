@@ -1,6 +1,6 @@
 """Reading claims files, and the copy of them that a study keeps. Importing this is quick."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -54,18 +54,28 @@ def stored_claims(layout: Layout) -> Path:
     return layout.results / "claims.json"
 
 
-def store_claims(entries: Iterable[str], layout: Layout) -> None:
+def store_claims(entries: Sequence[str], layout: Layout) -> None:
     """Keep the validated claims with the results, from which alone the tables are made."""
     papers = [paper.model_dump(mode="json", exclude_defaults=True) for paper in read_papers(entries)]
-    write_json(stored_claims(layout), {"format_version": FORMAT_VERSION, "papers": papers})
+    record = {"format_version": FORMAT_VERSION, "files": _names(entries), "papers": papers}
+    write_json(stored_claims(layout), record)
 
 
-def read_stored(layout: Layout) -> list[Paper]:
+def _names(entries: Iterable[str]) -> list[str]:
+    return [Path(entry).name for entry in entries]
+
+
+def read_stored(layout: Layout, entries: Sequence[str]) -> list[Paper]:
+    """The study's copy of the files that `entries` names, in their order."""
+    if not entries:
+        return []
     path = stored_claims(layout)
     if not path.exists():
         raise InputError(f"The study's claims, {path}, are missing. Run the study to copy them there.")
     record = read_json(path)
     check_format_version(record, FORMAT_VERSION, path)
+    if record.get("files") != _names(entries):
+        raise InputError(f"{path} is of other claims files than the study names. Run the study to renew it.")
     try:
         return [Paper.model_validate(paper) for paper in record["papers"]]
     except (KeyError, TypeError, ValidationError):

@@ -21,6 +21,8 @@ _SLACK = 1e-9  # of floating point, at a boundary
 class Printed:
     text: str
     value: float
+    number: str
+    """The first number alone, without its factor or spread."""
     rounding: float
     """Half a unit of the last digit."""
     sd: "Printed | None" = None
@@ -35,11 +37,12 @@ class Printed:
             )
         factor, decimals = _FACTORS[match["factor"]], len(match["value"].partition(".")[2])
         value = float(match["value"].replace(",", "")) * factor
-        return cls(text, value, 0.5 * factor / 10**decimals, cls.parse(match["sd"]) if match["sd"] else None)
+        sd = cls.parse(match["sd"]) if match["sd"] else None
+        return cls(text, value, match["value"], 0.5 * factor / 10**decimals, sd)
 
     @property
     def decimals(self) -> int:
-        return len(re.split(r"[^-+\d.,]", self.text)[0].partition(".")[2])
+        return len(self.number.partition(".")[2])
 
     def rounds_from(self, low: float, high: float) -> bool:
         """Whether some value from `low` to `high` would be printed so."""

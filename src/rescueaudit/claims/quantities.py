@@ -32,6 +32,7 @@ _LABELS: dict[Kind, dict[str, str]] = {
         "ap75": "AP75",
         "ar": "AR",
         "ar100": "AR@100",
+        **{f"{metric}{size}": f"{metric.upper()}{size}" for metric in ("ap", "ar") for size in "sml"},
     },
     "training": {
         "completed_epochs": "completed epochs",
@@ -40,27 +41,20 @@ _LABELS: dict[Kind, dict[str, str]] = {
         "mosaic_free_epochs": "mosaic-free epochs",
     },
     "latency": {
-        "median_ms": "median ms",
-        "p95_ms": "P95 ms",
+        "median_ms": "median latency (ms)",
+        "p95_ms": "P95 latency (ms)",
         "fps": "FPS",
-        "peak_memory_mb": "peak memory MB",
+        "peak_memory_mb": "peak memory (MB)",
     },
     "localization": {
-        "mean_m": "mean error m",
-        "median_m": "median error m",
-        "rmse_m": "RMSE m",
-        "p90_m": "P90 error m",
-        "p95_m": "P95 error m",
+        "mean_m": "mean error (m)",
+        "median_m": "median error (m)",
+        "rmse_m": "RMSE (m)",
+        "p90_m": "P90 error (m)",
+        "p95_m": "P95 error (m)",
     },
 }
-STRATA = {
-    "tiny": "tiny",
-    "small": "small",
-    "medium_plus": "medium-plus",
-    "coco_small": "COCO's small",
-    "coco_medium": "COCO's medium",
-    "coco_large": "COCO's large",
-}
+STRATA = {"tiny": "tiny", "small": "small", "medium_plus": "medium-plus"}
 FLIGHT_COUNTS = ("flights", "locations", "sequences", "frames", "valid_rays")
 
 
@@ -77,10 +71,26 @@ QUANTITIES = {
     for kind, labels in _LABELS.items()
     for metric, label in labels.items()
 } | {
-    f"{metric}/{stratum}": Quantity("accuracy", metric, f"{_LABELS['accuracy'][metric]}, {name}", stratum)
+    f"{metric}/{stratum}": Quantity("accuracy", metric, f"{_LABELS['accuracy'][metric]} ({name})", stratum)
     for metric in ("ap", "ap50", "ap75", "ar")
     for stratum, name in STRATA.items()
 }
+
+EVALUATOR_COLUMNS = {
+    "rescueaudit": (
+        "precision",
+        "recall",
+        "f1",
+        "ap",
+        "ap50",
+        "ap75",
+        "ar",
+        *(q for q in QUANTITIES if "/" in q),
+    ),
+    "coco": ("ap", "ap50", "ap75", "aps", "apm", "apl", "ar100", "ars", "arm", "arl"),
+    "ultralytics": ("precision", "recall", "f1", "ap", "ap50", "ap75"),
+}
+"""Listed here because the evaluators are slow to import, and every start of a study reads its claims."""
 
 
 def known_column(name: str) -> str:

@@ -1,7 +1,7 @@
 """The content of a claims file: one paper's numbers on one dataset."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
@@ -18,12 +18,19 @@ from pydantic import (
 
 from rescueaudit.claims.formulas import calculate
 from rescueaudit.claims.printed import BLANK, Printed
-from rescueaudit.claims.quantities import FLIGHT_COUNTS, QUANTITIES, Quantity, known_column
+from rescueaudit.claims.quantities import EVALUATOR_COLUMNS, FLIGHT_COUNTS, QUANTITIES, Quantity, known_column
 from rescueaudit.settings.section import Fraction, Section, did_you_mean
 from rescueaudit.yamlfiles import NestedValueError
 
 FORMAT_VERSION = 1
-IMAGE_SETS = ("source", "excluded", "pool", "train", "val", "test")
+IMAGE_SETS = {
+    "source": "source dataset",
+    "excluded": "excluded images",
+    "pool": "cleaned pool",
+    "train": "training split",
+    "val": "validation split",
+    "test": "test split",
+}
 _ROW = re.compile(r"(?P<subject>.+?)(?: minus (?P<baseline>.+)| seed (?P<seed>[0-9]{1,10}))?", re.IGNORECASE)
 
 Text = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(lambda t: " ".join(t.split()))]
@@ -36,6 +43,7 @@ class Data(Section):
     name: Text
     images: PositiveInt | None = None
     classes: PositiveInt | None = None
+    infrared: bool = False
     frames: PositiveInt | None = None
     split: Annotated[Literal["unpublished", "dataset", "same"], _ANY_CASE] = "unpublished"
 
@@ -72,6 +80,15 @@ class Claim:
     """Set for the value of a single run."""
 
     @property
+    def words(self) -> str:
+        kind, label = self.quantity.kind, self.quantity.label
+        if kind == "count":
+            return f"{label} in the {IMAGE_SETS[self.subject]}" if self.subject in IMAGE_SETS else label
+        split = f"{'validation' if self.table.split == 'val' else 'test'} " * (kind == "accuracy")
+        subject = f"{self.subject} minus {self.baseline}" if self.baseline else self.subject
+        return f"{split}{label} of {subject}" + f" in {self.table.precision}" * (kind == "latency")
+
+    @property
     def scale(self) -> float:
         """What turns the printed accuracy into points."""
         is_fraction = self.quantity.kind == "accuracy" and self.table.unit == "fraction" and not self.baseline
@@ -84,7 +101,7 @@ class PrintedTable(Section):
     source: Text
     columns: Annotated[tuple[Annotated[str, AfterValidator(known_column)], ...], Field(min_length=1)]
     rows: Annotated[dict[Annotated[str, Field(max_length=200)], tuple[str, ...]], Field(min_length=1)]
-    evaluator: Annotated[Literal["coco", "ultralytics"] | None, _ANY_CASE] = None
+    evaluator: Annotated[Literal["rescueaudit", "coco", "ultralytics"] | None, _ANY_CASE] = None
     split: Annotated[Literal["val", "test"], _ANY_CASE] = "test"
     unit: Annotated[Literal["fraction", "percent"], _ANY_CASE] = "fraction"
     baseline: Text | None = None
@@ -106,7 +123,9 @@ class PrintedTable(Section):
         if len(set(self.columns)) < len(self.columns):
             raise NestedValueError(["columns"], "a column stands twice. Keep one")
         if "accuracy" in kinds and not self.evaluator:
-            raise ValueError("say which `evaluator` gave these numbers: coco or ultralytics")
+            raise ValueError("say which `evaluator` gave these numbers: coco, ultralytics or rescueaudit")
+        if self.evaluator:
+            _check_columns(self.columns, self.evaluator)
         if "latency" in kinds and not self.hardware:
             raise ValueError("say on which `hardware` these times were taken, such as RTX 3090")
         if self.tolerance and len(kinds - {"count", "size", "training"}) != 1:
@@ -169,6 +188,15 @@ class PrintedTable(Section):
             points, printed = rows.printed.value, claim.printed.value
             if abs(points) >= 0.5 and abs(100 * printed - points) < abs(points) / 2:
                 raise ValueError(f"write differences in points: the two rows differ by {rows.printed.text}")
+
+
+def _check_columns(columns: Sequence[str], evaluator: str) -> None:
+    given = EVALUATOR_COLUMNS[evaluator]
+    for column in columns:
+        if QUANTITIES[column].kind == "accuracy" and column not in given:
+            raise NestedValueError(
+                ["columns"], f"the evaluator {evaluator} has no `{column}`. It gives {', '.join(given)}"
+            )
 
 
 def _check(claim: Claim) -> None:
@@ -249,6 +277,10 @@ class Paper(Section):
                     ["tables", index], "accuracy is judged only with the `protocol`'s `epochs` and `weights`"
                 )
         return self
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} on {self.dataset.name}"
 
     def claims(self) -> list[Claim]:
         return [claim for table in self.tables for claim in table.claims()]

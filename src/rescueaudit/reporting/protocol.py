@@ -1,18 +1,13 @@
 """Checks that runs were trained alike, without which a difference between models may be the protocol's."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from rescueaudit.claims.records import Record, Records, epochs_of, read_records, settings_of
 from rescueaudit.layout import Layout
 from rescueaudit.seal.ledger import read_ledger
 from rescueaudit.settings.training import TrainSettings
 from rescueaudit.study import Study
-from rescueaudit.training.run import read_record
-
-Record = Mapping[str, Any]
-Records = Mapping[str, Mapping[int, Record]]
-"""`run.json` by model, then seed. A check passes over what a record does not hold."""
 
 _NAMED = 3
 _NOT_THE_RECIPE = {"epochs", "weights", "device", "precision", "threads"}
@@ -26,11 +21,6 @@ class ProtocolWarning:
     """Whole sentences in plain words. They hold users' model names."""
 
 
-def read_records(study: Study, layout: Layout, models: Iterable[str] | None = None) -> Records:
-    names = [model.name for model in study.models] if models is None else models
-    return {name: {seed: read_record(layout.run(name, seed)) for seed in study.seeds} for name in names}
-
-
 def study_warnings(
     study: Study, layout: Layout, models: Iterable[str] | None = None
 ) -> list[ProtocolWarning]:
@@ -40,16 +30,8 @@ def study_warnings(
 
 
 def protocol_warnings(records: Records) -> list[ProtocolWarning]:
+    """A check passes over what a record does not hold."""
     return [ProtocolWarning(check, text) for check, find in CHECKS.items() if (text := find(records))]
-
-
-def settings_of(record: Record) -> Mapping[str, Any]:
-    return record.get("identity", {}).get("settings", {})
-
-
-def epochs_of(record: Record) -> int | None:
-    """Completed, or planned where an outside command did not say."""
-    return record.get("completed_epochs") or settings_of(record).get("epochs")
 
 
 def _runs(records: Records) -> dict[str, Record]:

@@ -4,16 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from rescueaudit.claims.records import Record, is_reimplementation, read_records, settings_of
 from rescueaudit.layout import Layout
-from rescueaudit.models.registry import ARCHITECTURES
-from rescueaudit.reporting.protocol import (
-    ProtocolWarning,
-    Record,
-    protocol_warnings,
-    read_records,
-    settings_of,
-    study_warnings,
-)
+from rescueaudit.reporting.protocol import ProtocolWarning, protocol_warnings, study_warnings
 from rescueaudit.settings.training import ModelEntry
 from rescueaudit.study import Study
 
@@ -29,11 +22,6 @@ def initialisation(model: ModelEntry, record: Record) -> str:
     if digest := record["identity"].get("weights"):
         return f"{Path(model.weights).name} ({digest[:8]})"
     return "the command's own" if record.get("outside") else "none (random weights)"
-
-
-def is_reimplementation(model: ModelEntry, record: Record) -> bool:
-    architecture = ARCHITECTURES.get(model.architecture)
-    return not record.get("outside") and getattr(architecture, "reimplementation", False)
 
 
 def study_provenance(study: Study, layout: Layout, models: Iterable[str] | None = None) -> str:
@@ -56,7 +44,7 @@ def _provenance(study: Study, records: Mapping[str, Record], warnings: Sequence[
         models if len(models) == 1 else (f"{', '.join(own)}, {recipe}" for recipe, own in models.items())
     )
     sentences = [data_provenance(study), f"Training: {'; '.join(recipes)}."]
-    if ours := [name for name, record in records.items() if is_reimplementation(study.model(name), record)]:
+    if ours := [name for name in records if is_reimplementation(study.model(name))]:
         sentences.append(f"Reimplementations, not their authors' code: {', '.join(ours)}.")
     return " ".join([*sentences, *(warning.text for warning in warnings)])
 
