@@ -1,12 +1,15 @@
 """
 In:  a run, and the validation and test splits.
 Out: results/<study>/evaluation/<model>/<seed>/<split>/{predictions,metrics}.json
+
+Each job on the test split first enters its use in the lock and the ledger; see seal.smk.
 """
 
 from rescueaudit.evaluation.runs import PREDICTION_SETTINGS, SCORED_SPLITS
 
 
 EVALUATED = evaluation_files("metrics.json", RUNS)
+TEST_SCORINGS = list(EVALUATED)  # a rule that scores on the test set adds its outputs
 
 
 rule predict_split:
@@ -23,7 +26,7 @@ rule predict_split:
     params:
         trigger=trigger(
             evaluate=STUDY.evaluate.model_dump(include=PREDICTION_SETTINGS),
-            code=script_code("predict_split"),
+            code=script_code("predict_split", "rescueaudit.seal"),
         ),
     threads: lambda wildcards: CORES.claim(run_threads(wildcards))
     resources:
@@ -45,7 +48,7 @@ rule evaluate_run:
         trigger=trigger(
             evaluate=STUDY.evaluate,
             simulated=bool(STUDY.dataset.simulate),
-            code=script_code("evaluate_run"),
+            code=script_code("evaluate_run", "rescueaudit.seal"),
         ),
     resources:
         mem_mb=2000,

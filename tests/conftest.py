@@ -1,6 +1,7 @@
 import contextlib
 import io
 import os
+import shutil
 import zlib
 from pathlib import Path
 
@@ -174,3 +175,23 @@ def _fabricate_latency(study, layout):
     ]
     setup = {"warmup": 50, "passes": 500, "device": "cpu", "threads": 2, "machine": _MACHINE}
     write_json(layout.latency, {"format_version": 1, **setup, "results": results})
+
+
+@pytest.fixture(scope="session")
+def _sealed_original(make_study):
+    return make_study(seeds=(1, 2), scenes=24)
+
+
+@pytest.fixture
+def sealed_study(_sealed_original, tmp_path, monkeypatch):
+    """A small made-up study of a test's own to change, in the current folder."""
+    from rescueaudit.layout import Layout
+    from rescueaudit.study import write_resolved
+
+    study, original = _sealed_original
+    layout = Layout(study.name, shutil.copytree(original.base, tmp_path / "my study é", symlinks=True))
+    dataset = study.dataset.model_copy(update={"path": layout.base / "scenes"})
+    study = study.model_copy(update={"dataset": dataset})
+    write_resolved(study, layout.resolved_study)
+    monkeypatch.chdir(layout.base)
+    return study, layout

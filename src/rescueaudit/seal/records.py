@@ -27,6 +27,11 @@ class Record(BaseModel):
             raise InputError(f"{place} is damaged at `{key}`. Restore it.") from None
 
 
+def scoring_settings(settings: EvaluateSettings) -> dict[str, Any]:
+    """Less those that only shape how a score is reported."""
+    return settings.model_dump(mode="json", exclude={"resamples", "gains"})
+
+
 def settings_key(settings: dict[str, Any]) -> str:
     """Equal for equal evaluation settings, also if one release stored fewer of them than another."""
-    return canonical_json(EvaluateSettings().model_dump(mode="json") | settings)
+    return canonical_json(scoring_settings(EvaluateSettings()) | settings)

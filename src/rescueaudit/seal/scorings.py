@@ -6,7 +6,7 @@ from rescueaudit.digests import file_digest, value_digest
 from rescueaudit.layout import Layout
 from rescueaudit.seal.ledger import Entry, append_entry
 from rescueaudit.seal.lock import Fingerprint, LockedRun, write_lock
-from rescueaudit.seal.records import settings_key
+from rescueaudit.seal.records import scoring_settings, settings_key
 from rescueaudit.seal.sealing import sealed
 from rescueaudit.study import Study
 from rescueaudit.textfiles import read_json, read_text
@@ -27,7 +27,7 @@ def record_scoring(
     The first call seals the test set, and any call refuses one that has changed since. `condition` names
     what is done to the images, such as "blank infrared". Give `predictions` when scoring a stored file.
     """
-    run, settings = current_run(layout, model, seed), study.evaluate.model_dump(mode="json")
+    run, settings = current_run(layout, model, seed), scoring_settings(study.evaluate)
     digest = file_digest(predictions) if predictions else None
     with sealed(layout, Fingerprint.of(read_json(layout.split("test")))) as lock:
         if run not in lock.runs:

@@ -56,23 +56,25 @@ def sealed(layout: Layout, test: Fingerprint) -> Iterator[Lock]:
         yield lock.model_copy(update={"test": test, "test_digest": test.digest})  # files may have new names
 
 
-def reseal(layout: Layout, test: Fingerprint, event: Literal["reseal", "redraw"], reason: str) -> bool:
-    """Seal `test` in place of the sealed test set. False if there is none, or it is the same."""
+def reseal(
+    layout: Layout, test: Fingerprint, event: Literal["reseal", "redraw"], reason: str | None
+) -> Entry | None:
+    """Seal `test` in place of the sealed test set. Does nothing if there is none, or it is the same."""
     with _mutex(layout):
         lock = read_lock(layout.manifests)
         if sealed_digest(lock, read_ledger(layout.manifests)) in (None, test.digest):
-            return False
+            return None
         changes = lock.test.changes(test) if lock else []
         entry = Entry(
             event=event,
             test_digest=test.digest,
-            reason=reason,
+            reason=" ".join((reason or "").split()) or None,
             changed=len(changes),
             changes=changes[:_CHANGES_SHOWN],
         )
         append_entry(layout.manifests, entry)
         write_lock(layout.manifests, Lock.around(test))
-        return True
+        return entry
 
 
 def _mutex(layout: Layout) -> FileLock:

@@ -6,7 +6,7 @@ from rescueaudit.digests import file_digest
 from rescueaudit.layout import Layout
 from rescueaudit.seal.ledger import Entry, read_ledger
 from rescueaudit.seal.lock import read_lock
-from rescueaudit.seal.records import settings_key
+from rescueaudit.seal.records import scoring_settings, settings_key
 from rescueaudit.seal.sealing import sealed_digest
 from rescueaudit.study import Study
 
@@ -75,15 +75,19 @@ class Usage:
         return " ".join(sentences)
 
 
+def runs_of(study: Study) -> list[tuple[str, int]]:
+    return [(model.name, seed) for model in study.models for seed in study.seeds]
+
+
 def read_usage(study: Study, layout: Layout) -> Usage:
     """Reads text files only, so it works on a bundle, and on a study that has no seal."""
     lock, entries = read_lock(layout.manifests), read_ledger(layout.manifests)
-    digest, settings = sealed_digest(lock, entries), settings_key(study.evaluate.model_dump(mode="json"))
+    digest, settings = sealed_digest(lock, entries), settings_key(scoring_settings(study.evaluate))
     uses = [entry for entry in entries if entry.is_use]
     current = [e for e in uses if e.test_digest == digest and settings_key(e.settings or {}) == settings]
     scored = {(e.model, e.seed, e.predictions): e for e in current if e.predictions and not e.condition}
     reported, unrecorded = set(), []
-    for model, seed in ((model.name, seed) for model in study.models for seed in study.seeds):
+    for model, seed in runs_of(study):
         path = layout.evaluation(model, seed, "test") / "predictions.json"
         if path.is_file() and (entry := scored.get((model, seed, file_digest(path)))):
             reported.add(entry.scoring)

@@ -4,6 +4,7 @@ from rescueaudit.datasets.listing import dataset_root
 from rescueaudit.evaluation.runs import prediction_source
 from rescueaudit.inference.predict import predict_split
 from rescueaudit.layout import Layout
+from rescueaudit.seal.scorings import record_scoring
 from rescueaudit.study import Study
 from rescueaudit.textfiles import write_json
 from rescueaudit.training.run import BEST
@@ -13,6 +14,8 @@ def predict_run(study: Study, model: str, seed: int, split: str, threads: int) -
     layout, device = Layout(study.name), study.model(model).device
     checkpoint, folder = layout.run(model, seed) / BEST, layout.evaluation(model, seed, split)
     root = dataset_root(study.dataset)
+    if split == "test":
+        record_scoring(study, layout, model, seed)
     predict_split(
         checkpoint, layout.split(split), root, study.evaluate, device, threads, folder / "predictions.json"
     )
