@@ -1,13 +1,13 @@
 """
-In:  each model's first seed, and one validation image.
+In:  each model's first seed, and the validation images; for INT8, the training images too.
 Out: results/<study>/latency.json
 """
 
 
 rule measure_latency:
     input:
-        runs=[LAYOUT.run_stamp(model.name, STUDY.seeds[0]) for model in STUDY.models],
-        audit=audited("val-images"),
+        runs=[LAYOUT.run_stamp(model.name, STUDY.seeds[0]) for model in STUDY.networks],
+        audit=audited("val", "val-images", *["train-images"] * STUDY.latency.int8),
     output:
         latency=LAYOUT.latency,
     log:
@@ -17,7 +17,8 @@ rule measure_latency:
     params:
         trigger=trigger(
             latency=STUDY.latency,
-            models=[model.name for model in STUDY.models],
+            evaluate=STUDY.evaluate.model_dump(include={"confidence", "nms_iou", "max_detections", "strata_size"}),
+            models=[model.name for model in STUDY.networks],
             device=STUDY.train.device,
             code=script_code("measure_latency"),
         ),

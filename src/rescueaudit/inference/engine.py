@@ -7,11 +7,25 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from rescueaudit.errors import InputError
+
 Pixels = NDArray[np.uint8]
 Rows = NDArray[np.float64]
 """(n, 6): x1, y1, x2, y2, score and class index."""
 
+PATCH = 5
+"""The side of the square of features on which one box depends."""
+PATCHES_PER_CALL = 8
+
 _MOST_CANDIDATES = 30_000
+
+
+class ConversionError(InputError):
+    """An engine cannot run this network, though torch can."""
+
+    def __init__(self, target: str, reason: str) -> None:
+        reason = " ".join(reason.split())[:300].rstrip(".")
+        super().__init__(f"This network cannot be converted to {target}: {reason}.")
 
 
 class Engine(Protocol):

@@ -23,20 +23,13 @@ class Finder:
     def find(self, image: Pixels) -> Rows:
         """The objects in an image (H, W, channels), in its pixels, the best first."""
         views = self.views(image)
-        squares = (self.prepare(image[y1:y2, x1:x2]) for x1, y1, x2, y2 in views)
+        squares = (square_input(image[y1:y2, x1:x2], self.image_size) for x1, y1, x2, y2 in views)
         candidates = self.engine.candidates(squares, self.threshold)
         found = [self.finish(rows, view) for rows, view in zip(candidates, views, strict=True)]
         return merge(found, views) if len(views) > 1 else found[0]
 
     def views(self, image: Pixels) -> list[View]:
         return plan_views(image.shape[1], image.shape[0], self.image_size, self.settings)
-
-    def prepare(self, pixels: Pixels) -> Pixels:
-        """The network's square input, made as in training."""
-        fitted = letterbox.fit(pixels, self.image_size)
-        if fitted.shape[0] == fitted.shape[1]:
-            return np.ascontiguousarray(fitted)
-        return letterbox.pad([fitted], self.image_size)[0]
 
     def finish(self, candidates: Rows, view: View) -> Rows:
         """The candidates of one view that survive NMS, in pixels of the image."""
@@ -47,3 +40,11 @@ class Finder:
         rows[:, :4] = (corners.clip(0, size) + view[:2]).reshape(-1, 4).round(3)
         rows[:, 4] = rows[:, 4].round(7)
         return rows[(rows[:, 2:4] > rows[:, :2]).all(axis=1)]  # others lay wholly on the padding
+
+
+def square_input(pixels: Pixels, size: int) -> Pixels:
+    """The network's input, made as in training."""
+    fitted = letterbox.fit(pixels, size)
+    if fitted.shape[0] == fitted.shape[1]:
+        return np.ascontiguousarray(fitted)
+    return letterbox.pad([fitted], size)[0]

@@ -1,14 +1,19 @@
 """The photos of a folder, one after another, with their infrared partners."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from posixpath import splitext
 
 from rescueaudit.datasets.images import is_image_name, read_image
 from rescueaudit.datasets.infrared import pair_images
+from rescueaudit.datasets.layout import suffix
 from rescueaudit.datasets.listing import list_files
 from rescueaudit.errors import InputError
 from rescueaudit.inference.engine import Pixels
+
+_VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm"})
+_UNDECODABLE = frozenset({".arw", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".jxl", ".nef", ".raf", ".rw2"})
 
 
 @dataclass(frozen=True)
@@ -33,34 +38,48 @@ class Photos:
     visible: Mapping[str, Path]
     infrared: Mapping[str, Path] = field(default_factory=dict)
     """Under the names of their visible partners."""
-    unused: tuple[str, ...] = ()
-    """The names of infrared images without a partner."""
+    videos: Mapping[str, Path] = field(default_factory=dict)
+    unusable: Sequence[Unread] = ()
+    """Photos that are known, without opening them, not to be searchable."""
+    thermal: int = 0
+    """How many images were taken for infrared ones."""
 
 
 def list_photos(place: Path, infrared: Path | None = None) -> Photos:
-    """The image `place`, or the images below it. Unless given, infrared ones are known by their folder."""
-    if not place.is_dir():
-        if infrared is None or infrared.is_file():
-            return Photos({place.name: place}, {place.name: infrared} if infrared else {})
-        root, names = place.parent, [place.name]
+    """The image `place`, or what lies below it. Unless given, infrared images are known by their folder."""
+    if not place.is_dir() and (infrared is None or infrared.is_file()):
+        return Photos({place.name: place}, {place.name: infrared} if infrared else {})
+    root = (place if place.is_dir() else place.parent).resolve()
+    files = list_files(root, root) if place.is_dir() else [place.name]
+    names = list(filter(is_image_name, files))
+    given = list(filter(is_image_name, list_files(infrared.resolve(), root))) if infrared else None
+    if infrared and infrared.resolve() == root:
+        partners, orphans, thermal = {name: name for name in names}, [], set()
     else:
-        root, names = place, list(filter(is_image_name, list_files(place, place)))
-    if infrared and infrared.resolve() == root.resolve():
-        files = {name: root / name for name in names}
-        return Photos(files, files)
-    # Paths are joined as they are written, since `..` leaves a linked folder by another way.
-    given = list(filter(is_image_name, list_files(infrared.resolve(), root.resolve()))) if infrared else None
-    _, partners, findings = pair_images(names, given)
-    orphans = [finding.image for finding in findings if finding.code == "orphan-infrared"]
-    thermal = set(given or ()) | set(partners.values()) | set(orphans)
+        _, partners, findings = pair_images(names, given)
+        orphans = [f.image for f in findings if f.code == "orphan-infrared" and place.is_dir()]
+        thermal = {*(given or ()), *partners.values(), *orphans}
+    stems = {splitext(name)[0] for name in names}
+    undecodable = [f for f in files if suffix(f) in _UNDECODABLE and splitext(f)[0] not in stems]
     return Photos(
         {name: root / name for name in names if name not in thermal},
         {name: root / partner for name, partner in partners.items()},
-        tuple(orphans) if place.is_dir() else (),
+        {name: root / name for name in files if is_video_name(name)},
+        [
+            Unread(name, f"{name} is in a format that cannot be read. Convert it to JPEG.")
+            for name in undecodable
+        ]
+        + [Unread(name, f"{name} is infrared, and no visible image has its name.") for name in orphans],
+        len(thermal),
     )
 
 
+def is_video_name(path: Path | str) -> bool:
+    return suffix(str(path)) in _VIDEO_SUFFIXES
+
+
 def read_photos(photos: Photos, with_infrared: bool) -> Iterator[Frame | Unread]:
+    yield from photos.unusable
     for name, path in photos.visible.items():
         partner = photos.infrared.get(name) if with_infrared else None
         try:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from rescueaudit.datasets.modalities import compose
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.detections import Detections
-from rescueaudit.inference.deploy import open_engine
+from rescueaudit.inference.deploy import Model, open_engine
 from rescueaudit.inference.engine import Pixels, Rows
 from rescueaudit.inference.finder import Finder
 from rescueaudit.inference.frames import Frame, Photos, Unread, read_photos
@@ -17,8 +19,6 @@ from rescueaudit.inference.translator import parse_translator, translate
 from rescueaudit.inference.video import read_video
 from rescueaudit.settings.detect import DetectSettings
 
-FALLBACK_THRESHOLD = 0.25
-"""For a checkpoint that found nothing on validation, and so has no search threshold."""
 _GREY_TOLERANCE = 2
 _NEEDS_INFRARED = (
     "Give registered infrared images with --infrared, name a command that makes them with --translator, "
@@ -60,14 +60,20 @@ class Searcher:
     ) -> None:
         settings = settings or DetectSettings()
         self._translator = parse_translator(settings.translator) if settings.translator else None
-        engine, self.card = open_engine(checkpoint, settings, module)
-        thresholds = (settings.threshold, self.card.search_threshold, FALLBACK_THRESHOLD)
-        threshold = next(value for value in thresholds if value is not None)
-        self.finder = Finder(engine, self.card.image_size, threshold, settings)
+        self._model, self._settings = Model(checkpoint, module), settings
+        self.card = self._model.card
 
-    def photos(self, photos: Photos) -> Iterator[Frame | Unread]:
+    @cached_property
+    def finder(self) -> Finder:
+        """Started at the first image, so that a mistake in the input is reported without a wait."""
+        model, settings = self._model, self._settings
+        threshold = model.threshold if settings.threshold is None else settings.threshold
+        return Finder(open_engine(model, settings), self.card.image_size, threshold, settings)
+
+    def photos(self, photos: Photos, every: int = 1) -> Iterator[Frame | Unread]:
         self._require_infrared(bool(photos.infrared))
-        return read_photos(photos, with_infrared=self.card.inputs != "rgb")
+        videos = (_listed_video(name, path, every) for name, path in photos.videos.items())
+        return chain(read_photos(photos, self.card.inputs != "rgb"), chain.from_iterable(videos))
 
     def video(
         self, path: Path, infrared: Path | None = None, indices: Collection[int] | None = None, every: int = 1
@@ -140,6 +146,14 @@ def detect_video(
     """Search the frames at `indices`, or all. The findings call them `<file name>#<index from 0>`."""
     searcher = Searcher(checkpoint, settings, module)
     return searcher.collect(searcher.search(searcher.video(video, infrared, indices)))
+
+
+def _listed_video(name: str, path: Path, every: int) -> Iterator[Frame | Unread]:
+    """One damaged video does not stop the search of a folder."""
+    try:
+        yield from read_video(path, every=every, title=name)
+    except InputError as error:
+        yield Unread(name, str(error))
 
 
 def _is_grey(pixels: Pixels) -> bool:

@@ -15,7 +15,6 @@ from rescueaudit.errors import InputError
 from rescueaudit.inference.engine import Pixels
 from rescueaudit.inference.frames import Frame, Unread
 
-VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm"})
 _COUNT_SLACK = 2
 """Some containers state only a duration, so their frame count is rounded."""
 
@@ -52,9 +51,17 @@ class Video:
 
 
 def read_video(
-    path: Path, infrared: Path | None = None, indices: Collection[int] | None = None, every: int = 1
+    path: Path,
+    infrared: Path | None = None,
+    indices: Collection[int] | None = None,
+    every: int = 1,
+    title: str | None = None,
 ) -> Iterator[Frame | Unread]:
-    """The frames at `indices`, or else one in `every`, with those of a registered infrared video."""
+    """The frames at `indices`, or else one in `every`, with those of a registered infrared video.
+
+    `title` stands for the file's name in the frames' names.
+    """
+    title = title or path.name
     wanted = None if indices is None else set(indices)
     with ExitStack() as stack:
         videos = [stack.enter_context(Video(file)) for file in (path, infrared) if file]
@@ -71,12 +78,12 @@ def read_video(
             if not all(video.advance() for video in videos):
                 break
             if index % every == 0 if wanted is None else index in wanted:
-                name, pixels = f"{path.name}#{index}", [video.pixels() for video in videos]
+                name, pixels = f"{title}#{index}", [video.pixels() for video in videos]
                 decoded = [frame for frame in pixels if frame is not None]
                 whole = len(decoded) == len(videos)
                 yield Frame(name, *decoded) if whole else Unread(name, f"{name} cannot be decoded.")
     reason = f"Only {index} frames of {path} can be decoded, and it states {stated}."
     if wanted is not None:
-        yield from (Unread(f"{path.name}#{lost}", reason) for lost in sorted(wanted) if lost >= index)
-    elif stated - index > _COUNT_SLACK:
-        yield Unread(f"{path.name}#{index}", f"{reason} The rest were not searched.")
+        yield from (Unread(f"{title}#{lost}", reason) for lost in sorted(wanted) if lost >= index)
+    elif stated - index > _COUNT_SLACK or not index:
+        yield Unread(f"{title}#{index}", f"{reason} The rest were not searched.")

@@ -9,10 +9,25 @@ from rescueaudit.errors import InputError
 from rescueaudit.layout import Layout
 from rescueaudit.reporting.bars import add_model_legend, draw_bars
 from rescueaudit.reporting.provenance import training_provenance
+from rescueaudit.reporting.seeds import number
 from rescueaudit.reporting.table import Table
 from rescueaudit.study import Study
-from rescueaudit.textfiles import read_json
+from rescueaudit.textfiles import check_format_version, read_json
 from rescueaudit.training.run import read_record
+
+_FORMAT_VERSION = 2
+_ENGINES = {"torch": "PyTorch", "openvino": "OpenVINO", "tensorrt": "TensorRT"}
+_MEASURES = {
+    "median_ms": "Median ms",
+    "p95_ms": "P95 ms",
+    "fps": "FPS",
+    "peak_memory_mb": "Peak memory MB",
+    "ap": "Validation AP",
+    "decode_ms": "Decode ms",
+    "preprocess_ms": "Resize ms",
+    "network_ms": "Network ms",
+    "nms_ms": "NMS ms",
+}
 
 
 @dataclass(frozen=True)
@@ -26,12 +41,14 @@ class CostResults:
     def provenance(self) -> str:
         machine = self.latency["machine"]
         hardware = machine["gpu"] or f"{self.latency['threads']} threads of {machine['cpu']}"
-        return f"{self.training} Timed on {hardware}, PyTorch {machine['torch']}."
+        versions = ", ".join(f"{name} {machine[key]}" for key, name in _ENGINES.items() if key in machine)
+        return f"{self.training} Timed on {hardware}, {versions}."
 
 
 def read(study: Study, layout: Layout) -> CostResults:
-    records = {model.name: read_record(layout.run(model.name, study.seeds[0])) for model in study.models}
+    records = {model.name: read_record(layout.run(model.name, study.seeds[0])) for model in study.networks}
     latency = read_json(layout.latency)
+    check_format_version(latency, _FORMAT_VERSION, layout.latency)
     timed = {result["model"]: result["image_size"] for result in latency["results"]}
     if timed != {name: record["identity"]["settings"]["image_size"] for name, record in records.items()}:
         raise InputError(f"{layout.latency} is of other models. Run the study to renew it.")
@@ -39,7 +56,7 @@ def read(study: Study, layout: Layout) -> CostResults:
 
 
 def complexity_table(results: CostResults) -> Table:
-    (baseline, reference), *_ = results.records.items()
+    baseline, reference = next(iter(results.records.items()), ("the baseline", {}))
     rows = []
     for model, record in results.records.items():
         changes = "; ".join(
@@ -66,40 +83,58 @@ def complexity_table(results: CostResults) -> Table:
 
 
 def latency_table(results: CostResults) -> Table:
-    measures = {
-        "median_ms": "Median ms",
-        "p95_ms": "P95 ms",
-        "fps": "FPS",
-        "peak_memory_mb": "Peak memory MB",
-    }
+    """The paper's columns come first. A file of format version 1 has only those."""
+    latency, timings = results.latency, results.latency["results"]
+    measures = {key: title for key, title in _MEASURES.items() if all(key in timing for timing in timings)}
     rows = [
-        [result["precision"].upper(), result["model"], *(f"{result[key]:.2f}" for key in measures)]
-        for result in results.latency["results"]
+        [
+            _ENGINES[_engine(timing)],
+            timing["precision"].upper(),
+            timing["model"],
+            *(number(timing[key], 4 if key == "ap" else 2) for key in measures),
+        ]
+        for timing in timings
     ]
-    note = (
+    notes = [
         "From a decoded validation image to boxes, at the training size: {warmup} warm-up and {passes} timed "
-        "passes, with the models taking turns. Memory is that of the tensors."
-    ).format(**results.latency)
-    return Table(
-        "Batch-one inference", ["Precision", "Model", *measures.values()], rows, results.provenance, [note]
-    )
+        "passes, with the models taking turns. Memory is that of PyTorch's tensors.".format(**latency)
+    ]
+    if image := latency.get("image"):
+        notes.append(
+            f"A pass is resizing, the network and NMS; decoding the {image['width']}×{image['height']} file "
+            "comes on top. AP is that of the timed run and engine on the validation set."
+        )
+    if any(timing.get("device", latency["device"]) != latency["device"] for timing in timings):
+        notes.append(f"OpenVINO ran on {latency['threads']} threads of {latency['machine']['cpu']}.")
+    columns = ["Engine", "Precision", "Model", *measures.values()]
+    return Table("Batch-one inference", columns, rows, results.provenance, notes + latency.get("skipped", []))
 
 
 def latency_figure(results: CostResults) -> Figure:
     timings = {
-        (result["model"], result["precision"].upper()): result for result in results.latency["results"]
+        (timing["model"], f"{_ENGINES[_engine(timing)]}\n{timing['precision'].upper()}"): timing
+        for timing in results.latency["results"]
     }
-    precisions = list(dict.fromkeys(precision for _, precision in timings))
-    figure = Figure(figsize=(7.5, 3.6))
+    variants = list(dict.fromkeys(variant for _, variant in timings))
+    figure = Figure(figsize=(7.5, 3.6 if len(timings) <= 16 else 6))
+    if not timings:
+        figure.text(0.5, 0.5, "No model was timed, since all are outside commands.", ha="center")
+        return figure
     labels = {"median_ms": "Median latency (ms)", "fps": "Throughput (FPS)"}
-    for axes, (key, label) in zip(figure.subplots(1, 2), labels.items(), strict=True):
+    panels = figure.subplots(1, 2) if len(timings) <= 16 else figure.subplots(2, 1)
+    for axes, (key, label) in zip(panels, labels.items(), strict=True):
         bars = {
-            model: [[timings[model, precision][key]] for precision in precisions] for model in results.records
+            model: [[timings.get((model, variant), {}).get(key)] for variant in variants]
+            for model in results.records
         }
-        draw_bars(axes, precisions, bars, digits=2)
+        draw_bars(axes, variants, bars, digits=2)
         axes.set_ylabel(label)
     add_model_legend(figure, list(results.records))
     return figure
+
+
+def _engine(timing: dict[str, Any]) -> str:
+    return timing.get("engine", "torch")
 
 
 TABLES = {"lmf-table-7": complexity_table, "lmf-table-8": latency_table}

@@ -17,6 +17,6 @@ class LatencySettings(Section):
     passes: PositiveInt = 500
     """Timed passes per model, engine and precision."""
     engines: list[EngineName] | None = Field(default=None, min_length=1)
-    """Engines to time. Unset: torch, and openvino on a CPU or tensorrt on CUDA if it is installed."""
+    """Engines to time; torch always is. Unset, also openvino on a CPU, or an installed tensorrt on CUDA."""
     int8: bool = False
     """Also time OpenVINO in INT8, calibrated on training images."""
