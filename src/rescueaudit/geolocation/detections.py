@@ -45,9 +45,10 @@ class Detections:
 
 
 def read_detections(path: Path) -> Detections:
-    rows = read_records(path, ["image"], (*_BOX, *_PIXEL, *_LABELS))
-    boxes_px = np.array([_read_box(row) for row in rows])
-    if 0 < boxes_px.max() <= 1:
+    """A header without rows means that nobody was found."""
+    rows = read_records(path, ["image"], (*_BOX, *_PIXEL, *_LABELS), may_be_empty=True)
+    boxes_px = np.array([_read_box(row) for row in rows]).reshape(-1, 4)
+    if 0 < boxes_px.max(initial=0) <= 1:
         raise InputError(f"{path}: every coordinate is at most 1. Give pixels, not fractions of the image.")
     return Detections(
         images=read_names(rows, "image"),

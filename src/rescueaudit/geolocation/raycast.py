@@ -32,6 +32,8 @@ def intersect(
 
     The range is NaN without a fix. A void or the DEM's edge ends a ray, since a ridge could hide there.
     """
+    if settings.ray_search == "exact":
+        return _solve(terrain, origins_ecef, directions_ecef, settings.max_range_m)
     ranges_m = np.full(len(origins_ecef), np.nan)
     reasons = np.full(len(origins_ecef), "", dtype=object)
     for start in range(0, len(origins_ecef), _RAYS_AT_ONCE):
@@ -42,9 +44,27 @@ def intersect(
     return ranges_m, reasons
 
 
+def _solve(
+    terrain: Terrain, origins_ecef: Floats, directions_ecef: Floats, max_range_m: float
+) -> tuple[Floats, NDArray[np.object_]]:
+    from rescueaudit.geolocation import ray_atlas, traversal  # numba is slow to import
+
+    ranges_m, states = ray_atlas.trace(terrain, origins_ecef, directions_ecef, max_range_m)
+    reasons = {
+        traversal.HIT: "",
+        traversal.LEAVES_DEM: NoFix.LEAVES_DEM.value,
+        traversal.CROSSES_VOID: NoFix.CROSSES_VOID.value,
+        traversal.OUT_OF_RANGE: NoFix.OUT_OF_RANGE.value,
+    }
+    ranges_m[states != traversal.HIT] = np.nan
+    return ranges_m, np.array([reasons[state] for state in sorted(reasons)], dtype=object)[states]
+
+
 def _march(
     terrain: Terrain, origins_ecef: Floats, directions_ecef: Floats, settings: EstimatorSettings
 ) -> tuple[Floats, NDArray[np.object_]]:
+    """The paper's search: even steps, then bisection. It can step over a ridge."""
+
     def probe(rays: Indices, along_m: Floats) -> tuple[Floats, NDArray[np.bool_]]:
         """Height above ground (rays, k) at distances (rays or 1, k), and whether the DEM is there."""
         geodetic = to_geodetic(origins_ecef[rays, None] + along_m[..., None] * directions_ecef[rays, None])

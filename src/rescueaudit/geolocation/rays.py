@@ -1,5 +1,6 @@
 """One ray for each detection, from its camera to the ground."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -58,7 +59,7 @@ class Rays:
 def cast_rays(frames: Frames, detections: Detections, terrain: Terrain, settings: EstimatorSettings) -> Rays:
     """Rays in the order of `detections`. Photos without a detection are not looked at."""
     frame = _find_frames(frames, detections)
-    above_ground_m = _check_cameras(frames, frame, terrain)
+    above_ground_m = check_cameras(frames, frame, terrain)
     cameras = frames.cameras.take(frame)
     origins_ecef, directions_ecef = to_ecef(cameras.geodetic), cameras.directions_ecef(detections.pixels)
     upward = np.einsum("ni,ni->n", enu_axes(cameras.geodetic)[:, 2], directions_ecef)
@@ -121,7 +122,7 @@ def _find_frames(frames: Frames, detections: Detections) -> Indices:
     return frame
 
 
-def _check_cameras(frames: Frames, frame: Indices, terrain: Terrain) -> Floats:
+def check_cameras(frames: Frames, frame: Indices, terrain: Terrain) -> Floats:
     """The height over the DEM (n,) of cameras that must be above it and know their attitude."""
     geodetic = frames.cameras.geodetic[frame]
     ground_m, covered = terrain.sample(geodetic)
@@ -160,8 +161,15 @@ def _check_cameras(frames: Frames, frame: Indices, terrain: Terrain) -> Floats:
     return geodetic[:, 2] - ground_m
 
 
+def are_people(classes: Sequence[str]) -> list[bool]:
+    """Which classes are people: by their name, or all where there is one class without a name."""
+    names = [name.casefold() for name in classes]
+    only_unnamed = len(set(names)) == 1 and not any(map(str.isalpha, names[0]))
+    return [only_unnamed or name in _PEOPLE for name in names]
+
+
 def _are_people(detections: Detections) -> NDArray[np.bool_]:
-    """Which detections are of people: by their class's name, or all where there is one unnamed class."""
+    """Which detections are of people. Among several classes, each needs a name."""
     classes = [name.casefold() for name in detections.classes]
     unnamed = [i for i, name in enumerate(classes) if not any(map(str.isalpha, name))]
     if unnamed and len(set(classes)) > 1:
@@ -169,4 +177,4 @@ def _are_people(detections: Detections) -> NDArray[np.bool_]:
             f"{detections.sources[unnamed[0]]}: class {classes[unnamed[0]]} is one of several, and does not "
             "say whether it is a person. Write class names, or keep only the people's rows."
         )
-    return np.array([bool(unnamed) or name in _PEOPLE for name in classes])
+    return np.array(are_people(classes), dtype=bool)

@@ -9,10 +9,12 @@ from rescueaudit.csvfiles import Row, read_csv
 from rescueaudit.errors import InputError
 
 
-def read_records(path: Path, required: Sequence[str], optional: Sequence[str]) -> list[Row]:
-    """At least one row, none cut short. Other columns get a warning, since they may be misspelt."""
+def read_records(
+    path: Path, required: Sequence[str], optional: Sequence[str], *, may_be_empty: bool = False
+) -> list[Row]:
+    """The rows, none cut short. Other columns get a warning, since they may be misspelt."""
     rows = read_csv(path, required)
-    if not rows:
+    if not rows and not may_be_empty:
         raise InputError(f"{path} has no rows below its header.")
     filled = dict.fromkeys(name for row in rows for name in row.cells if name and row[name].strip())
     for row in rows:

@@ -1,0 +1,96 @@
+"""A photo's EXIF and XMP tags. Only its header is read."""
+
+import math
+import re
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import rasterio
+from PIL import ExifTags, Image
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+
+from rescueaudit.datasets.images import _opened, stored_size
+from rescueaudit.geolocation.telemetry.shots import UnplacedError
+from rescueaudit.geolocation.telemetry.xmp import parse_xmp
+
+_GDAL_METADATA = 42112
+_GDAL_NAMES = {"pixelxdimension": "exifimagewidth", "pixelydimension": "exifimageheight"}
+
+
+@dataclass(frozen=True)
+class Tags:
+    """Tags as text, by lower-case name. EXIF names start with `exif:`."""
+
+    values: Mapping[str, str]
+    stored_px: tuple[int, int]
+    """Width and height before EXIF orientation."""
+
+    def text(self, name: str) -> str:
+        return self.values.get(name, "")
+
+    def numbers(self, name: str) -> list[float]:
+        """The tag's decimals or fractions; none unless it holds only finite ones."""
+        try:
+            parts = [part.partition("/") for part in re.findall(r"[^\s,()]+", self.text(name))]
+            numbers = [float(top) / float(bottom or 1) for top, _, bottom in parts]
+        except (ValueError, ZeroDivisionError):
+            return []
+        return numbers if all(map(math.isfinite, numbers)) else []
+
+    def number(self, *names: str) -> float:
+        """The first of these tags that holds one number; NaN without any."""
+        return next((found[0] for name in names if len(found := self.numbers(name)) == 1), math.nan)
+
+
+def read_tags(path: Path) -> Tags:
+    with warnings.catch_warnings(action="ignore", category=UserWarning), _opened(path) as image:
+        packet = image.info.get("xmp", b"")  # a PNG's getexif decodes the image, and may replace `info`
+        exif = image.getexif()
+        values = _pillow_exif(exif)
+        from_gdal = image.format == "TIFF" and _GDAL_METADATA in exif
+    if from_gdal:
+        values = _gdal_exif(path) | values
+    try:
+        xmp = parse_xmp(packet if isinstance(packet, bytes) else str(packet).encode(errors="replace"))
+    except ValueError as error:
+        raise UnplacedError(f"has damaged XMP ({error}). Copy it from the drone again.") from None
+    return Tags(xmp | {f"exif:{name}": value for name, value in values.items()}, stored_size(path))
+
+
+def _pillow_exif(exif: Image.Exif) -> dict[str, str]:
+    directories: list[tuple[Mapping[int, Any], Mapping[int, str]]] = [
+        (exif, ExifTags.TAGS),
+        (exif.get_ifd(ExifTags.IFD.Exif), ExifTags.TAGS),
+        (exif.get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPSTAGS),
+    ]
+    return {
+        names[tag].lower(): _as_text(value)
+        for directory, names in directories
+        for tag, value in directory.items()
+        if tag in names
+    }
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, bytes):  # of these only GPSAltitudeRef is used, a single byte
+        return str(value[0]) if len(value) == 1 else ""
+    if isinstance(value, tuple):
+        return " ".join(map(_as_text, value[:16]))
+    return str(value).partition("\0")[0].strip()
+
+
+def _gdal_exif(path: Path) -> dict[str, str]:
+    """GDAL keeps a JPEG's EXIF as its own metadata when it writes a TIFF."""
+    try:
+        with (
+            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+            rasterio.open(path.resolve(), driver="GTiff") as raster,
+        ):
+            tags = raster.tags()
+    except RasterioError:
+        return {}
+    values = {name[5:].lower(): value for name, value in tags.items() if name.startswith("EXIF_")}
+    return {_GDAL_NAMES.get(name, name): value.removeprefix("0x") for name, value in values.items()}

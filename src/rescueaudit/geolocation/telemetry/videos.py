@@ -1,0 +1,205 @@
+"""A pose for every frame of a video, from its subtitles."""
+
+import math
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+import cv2
+import numpy as np
+
+from rescueaudit.errors import InputError
+from rescueaudit.geolocation.frames import GNSS_SD_M
+from rescueaudit.geolocation.geodesy import Floats, Indices
+from rescueaudit.geolocation.telemetry.lens import (
+    MISSING_FOCAL,
+    Lens,
+    Pair,
+    equivalent_lens,
+    supplied_lens,
+    unzoomed_35mm,
+)
+from rescueaudit.geolocation.telemetry.shots import (
+    Log,
+    Shot,
+    UnplacedError,
+    missing_angles,
+    refuse_missing,
+    supply_angles,
+)
+from rescueaudit.geolocation.telemetry.subtitles import Cue, read_cues
+from rescueaudit.geolocation.terrain import Terrain
+from rescueaudit.settings.telemetry import TelemetrySettings
+
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi")
+MAX_FRAMES = 500_000
+_LONGEST_GAP_S = 2.5  # between cues that are interpolated: one lost cue of a second
+_ROUNDING_S = 0.002
+_METRES_PER_DEGREE = 111_000
+_ANGLES = [1, 4, 5, 6, 7]  # among a state's columns
+_NO_FIX = "falls where the subtitles have no position or no camera angles, as before a GNSS fix."
+
+
+@dataclass(frozen=True)
+class _Clip:
+    size_px: Pair | None
+    rate: float | None
+    count: int | None = None
+
+
+def beside(path: Path, suffixes: tuple[str, ...]) -> Path | None:
+    """The file of the same stem with one of these suffixes, in any letter case."""
+    twins = [other for other in sorted(path.parent.iterdir()) if other.stem.lower() == path.stem.lower()]
+    return next((twin for suffix in suffixes for twin in twins if twin.suffix.lower() == suffix), None)
+
+
+def read_video(name: str, path: Path, terrain: Terrain, settings: TelemetrySettings, log: Log) -> None:
+    """Add the frames of a video, or of a subtitle file, to the log. Each video is a flight."""
+    subtitles = path if path.suffix.lower() == ".srt" else beside(path, (".srt",))
+    if subtitles is None:
+        raise UnplacedError(
+            f"has no subtitle file beside it. Turn on video captions in the drone, and copy {path.stem}.SRT."
+        )
+    video = beside(path, VIDEO_SUFFIXES) if path == subtitles else path
+    name = str(PurePosixPath(name).with_name(video.name if video else f"{path.stem}.MP4"))
+    cues = read_cues(subtitles)
+    clip = _measure(video, cues, settings)
+    states = _states(cues, clip, settings)
+    assert clip.size_px and clip.rate
+    if _are_swapped(states[:, :2], terrain):
+        states[:, :2] = states[:, 1::-1].copy()
+        cues = [replace(cue, home=cue.home[::-1]) for cue in cues]
+        log.notes.append(
+            f"{subtitles.name}: latitude and longitude were exchanged, since only that is on the DEM."
+        )
+    lenses = _lenses(cues, clip.size_px, settings)
+    count = clip.count or round(max(cues[-1].end_s, cues[-1].start_s + 1 / clip.rate) * clip.rate)
+    if count > MAX_FRAMES:
+        raise InputError(f"{path} spans more than {MAX_FRAMES:,} frames. Split the video and its subtitles.")
+    times_s = np.arange(count) / clip.rate
+    current, at_frames = _interpolate(cues, states, times_s, clip.rate)
+    rounding_m = _rounding_m(states[:, :2])
+    started = next((cue.moment - timedelta(seconds=cue.start_s) for cue in cues if cue.moment), None)
+    for index, (cue_index, state) in enumerate(zip(current.tolist(), at_frames.tolist(), strict=True)):
+        latitude, longitude, absolute_m, relative_m, *attitude, heading_deg = state
+        cue, lens = cues[cue_index], lenses[cue_index]
+        if math.isnan(latitude + sum(attitude)) or lens is None:
+            log.unplaced[f"{name}#{index}"] = _NO_FIX
+            continue
+        log.shots.append(
+            Shot(
+                *(f"{name}#{index}", f"{subtitles}, line {cue.line}", video, name, latitude, longitude),
+                *(attitude, lens, absolute_m, relative_m, _time(started, index / clip.rate)),
+                heading_deg=heading_deg,
+                home=cue.home,
+                position_sd_m=math.hypot(GNSS_SD_M, rounding_m / math.sqrt(12)),
+            )
+        )
+    if rounding_m > GNSS_SD_M:
+        log.notes.append(f"{subtitles.name} rounds positions to about {rounding_m:.0f} m.")
+    if not settings.focal_px:
+        log.notes.append(
+            "Video is taken to use the sensor's full width. Some modes crop it; then give --focal-px."
+        )
+
+
+def _time(started: datetime | None, seconds: float) -> datetime | float:
+    return started + timedelta(seconds=round(seconds, 3)) if started else round(seconds, 3)
+
+
+def _measure(video: Path | None, cues: list[Cue], settings: TelemetrySettings) -> _Clip:
+    """The video's own size and rate, or else the user's. Numbered cues come one to a frame."""
+    if video is not None:
+        capture = cv2.VideoCapture(str(video.resolve()), cv2.CAP_FFMPEG)
+        properties = (
+            cv2.CAP_PROP_FRAME_WIDTH,
+            cv2.CAP_PROP_FRAME_HEIGHT,
+            cv2.CAP_PROP_FPS,
+            cv2.CAP_PROP_FRAME_COUNT,
+        )
+        width, height, rate, count = map(capture.get, properties)
+        capture.release()
+        if min(width, height, rate) > 0:
+            return _Clip((width, height), rate, max(int(count), 0))
+        if not settings.frame_size:
+            raise UnplacedError(
+                f"cannot be measured, since {video.name} is no readable video. Copy it again."
+            )
+    frames, seconds = cues[-1].counter - cues[0].counter, cues[-1].start_s - cues[0].start_s
+    counted = frames / seconds if frames > 0 and frames > 5 * seconds else None
+    return _Clip(settings.frame_size, settings.frame_rate or counted)
+
+
+def _states(cues: list[Cue], clip: _Clip, settings: TelemetrySettings) -> Floats:
+    """(n, 8): latitude, longitude, two altitudes, yaw, pitch, roll and heading. Refuses what no cue has."""
+    attitudes = [supply_angles(cue.attitude_deg, cue.heading_deg, settings) for cue in cues]
+    states = np.array(
+        [
+            [*cue.position, cue.absolute_m, cue.relative_m, *attitude, cue.heading_deg]
+            for cue, attitude in zip(cues, attitudes, strict=True)
+        ]
+    )
+    latitude, _, _, _, *angles, heading_deg = np.fmax.reduce(states).tolist()
+    if math.isnan(latitude):
+        raise UnplacedError("has no cue with a position. Give the subtitles of a DJI drone with a GNSS fix.")
+    missing = missing_angles(angles, heading_deg)
+    if not any(_lenses(cues, clip.size_px or (1920, 1080), settings)):
+        missing |= MISSING_FOCAL
+    if clip.size_px is None:
+        missing["frame size"] = "--frame-size (or put the video beside it)"
+    if clip.rate is None:
+        missing["frame rate"] = "--frame-rate"
+    refuse_missing(missing)
+    return states
+
+
+def _lenses(cues: list[Cue], size_px: Pair, settings: TelemetrySettings) -> list[Lens | None]:
+    """Each cue's lens. One without a focal length has none."""
+
+    @cache
+    def lens(logged_35mm: float | None, zoom: float) -> Lens | None:
+        found = supplied_lens(settings, size_px, size_px, zoom)
+        if found is None and logged_35mm:
+            focal_35mm = unzoomed_35mm(logged_35mm, zoom, math.nan, at_no_zoom_35mm)
+            found = equivalent_lens(focal_35mm, size_px).fitted(size_px, zoom)
+        return found if found and (found.is_plausible or settings.focal_px) else None
+
+    unzoomed = [cue.focal_35mm for cue in cues if cue.zoom == 1 and cue.focal_35mm > 0]
+    at_no_zoom_35mm = max(unzoomed, default=math.nan)  # digital zoom starts where optical zoom ends
+    return [lens(cue.focal_35mm if cue.focal_35mm > 0 else None, cue.zoom) for cue in cues]
+
+
+def _are_swapped(positions: Floats, terrain: Terrain) -> bool:
+    """Models differ in the order within `GPS(...)`, and not every one can be told from its cues."""
+    positions = positions[np.isfinite(positions[:, 0])]
+    return bool(not terrain.sample(positions)[1].any() and terrain.sample(positions[:, ::-1])[1].any())
+
+
+def _interpolate(cues: list[Cue], states: Floats, times_s: Floats, rate: float) -> tuple[Indices, Floats]:
+    """Each time's cue and state, NaN where there is none. A cue without a position is never used.
+
+    A cue's state moves toward the next one's. Where that is missing, it goes on as it came, to the cue's end.
+    """
+    starts_s, ends_s = np.array([[cue.start_s, cue.end_s] for cue in cues]).T
+    usable = np.isfinite(states[:, [0, 4, 5, 6]]).all(axis=1)
+    joined = usable[:-1] & usable[1:] & (np.diff(starts_s) <= _LONGEST_GAP_S)
+    current = np.maximum(np.searchsorted(starts_s, times_s + _ROUNDING_S, side="right") - 1, 0)
+    ahead, behind = np.append(joined, False)[current], np.append(False, joined)[current]
+    other = current + np.select([ahead, behind], [1, -1], 0)
+    change = states[other] - states[current]
+    change[:, _ANGLES] = (change[:, _ANGLES] + 180) % 360 - 180
+    elapsed_s = times_s - starts_s[current]
+    share = elapsed_s / np.where(other == current, np.inf, starts_s[other] - starts_s[current])
+    at_times = states[current] + share[:, None] * np.nan_to_num(change)
+    at_times[:, _ANGLES] -= 360 * np.round(at_times[:, _ANGLES] / 360)
+    reach_s = np.where(behind, np.minimum(ends_s - starts_s, _LONGEST_GAP_S)[current], 0.5 / rate)
+    known = usable[current] & (elapsed_s >= -0.5 / rate) & (ahead | (elapsed_s <= reach_s))
+    return current, np.where(known[:, None], at_times, np.nan)
+
+
+def _rounding_m(positions: Floats) -> float:
+    """The step between positions that the file can write. Some models give four decimals."""
+    degrees = positions[np.isfinite(positions)]
+    digits = next((n for n in (4, 5) if np.allclose(degrees, degrees.round(n), rtol=0, atol=1e-9)), 6)
+    return _METRES_PER_DEGREE / 10**digits

@@ -1,0 +1,67 @@
+"""An XMP packet as a flat mapping, however its writer arranged attributes and elements."""
+
+import re
+from xml.sax import ContentHandler, SAXException
+from xml.sax.xmlreader import AttributesImpl
+
+from defusedxml import sax
+
+MAX_BYTES = 4_000_000
+_MAX_DEPTH = 32
+_BODY = re.compile(rb"<(x:xmpmeta|x:xapmeta|rdf:RDF)[\s>]")
+
+
+def parse_xmp(packet: bytes) -> dict[str, str]:
+    """Values by lower-case name without its prefix: `gimbalyawdegree`, `cameraorientationned/pitch`.
+
+    A list's items are joined by commas. Prefixes need not be declared, since some drones forget to.
+    A ValueError says what is wrong with the packet.
+    """
+    if len(packet) > MAX_BYTES:
+        raise ValueError(f"it is longer than {MAX_BYTES:,} bytes")
+    start = _BODY.search(packet)
+    if start is None:
+        return {}
+    closing = b"</" + start[1] + b">"
+    flattener = _Flattener()
+    try:
+        sax.parseString(packet[start.start() :].partition(closing)[0] + closing, flattener)
+    except SAXException as error:
+        raise ValueError(error.getMessage()) from None
+    return {name: ",".join(items) for name, items in flattener.values.items()}
+
+
+class _Flattener(ContentHandler):
+    def __init__(self) -> None:
+        self.values: dict[str, list[str]] = {}
+        self._open: list[str] = []
+        self._text: list[str] = []
+
+    def startElement(self, name: str, attrs: AttributesImpl) -> None:
+        if len(self._open) == _MAX_DEPTH:
+            raise ValueError(f"it is nested more than {_MAX_DEPTH} deep")
+        self._open.append(name)
+        self._text = []
+        for attribute, value in attrs.items():
+            if _is_property(attribute):
+                self.values[_key([*self._open, attribute])] = [value.strip()]
+
+    def characters(self, content: str) -> None:
+        self._text.append(content)
+
+    def endElement(self, name: str) -> None:
+        if text := "".join(self._text).strip():
+            if name == "rdf:li":
+                self.values.setdefault(_key(self._open), []).append(text)
+            else:
+                self.values[_key(self._open)] = [text]
+        self._open.pop()
+        self._text = []
+
+
+def _is_property(name: str) -> bool:
+    return name.partition(":")[0] not in ("rdf", "x", "xml", "xmlns")
+
+
+def _key(names: list[str]) -> str:
+    return "/".join(name.rpartition(":")[2].lower() for name in names if _is_property(name))
