@@ -54,6 +54,12 @@ class Comparison:
     def values(self, model: str, metric: str = "ap", stratum: str = "all") -> BySeed:
         return {seed: scores[metric, stratum].values for seed, scores in self.scores[model].items()}
 
+    def repeated_seeds(self, model: str) -> list[int]:
+        """The seeds that score as an earlier one does in every resample, and so are probably the same run."""
+        first: dict[bytes, int] = {}
+        runs = {seed: ap for seed, ap in self.values(model).items() if 0 < ap[0] < 1}
+        return [seed for seed, ap in runs.items() if first.setdefault(ap.tobytes(), seed) != seed]
+
     def estimate(self, model: str, metric: str = "ap", stratum: str = "all") -> Estimate:
         return estimate(self.values(model, metric, stratum), self.support(metric, stratum))
 
@@ -75,8 +81,10 @@ class Comparison:
         pairs = len(self.rivals) * len(self.models) // 2 if every_pair else len(self.rivals)
         if key == PRIMARY:
             return max(pairs, 1)
-        runs = [scores for by_seed in self.scores.values() for scores in by_seed.values()]
-        return max(pairs * sum(any(run[key].values[0] >= 0 for run in runs) for key in self.keys), 1)
+        return max(pairs * sum(map(self.has_values, self.keys)), 1)
+
+    def has_values(self, key: Key) -> bool:
+        return any(run[key].values[0] >= 0 for by_seed in self.scores.values() for run in by_seed.values())
 
 
 def compare(

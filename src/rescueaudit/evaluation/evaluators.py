@@ -101,7 +101,7 @@ EVALUATORS = {
         _ours,
         _overall("ap", "ap50", "ap75", "ar", "precision", "recall", "f1")
         + tuple((metric, name) for name in list(STRATA)[1:] for metric in ("ap", "ap50", "ap75", "ar")),
-        "COCO's AP and AR, with sizes measured at one common image size",
+        "COCO's AP and AR, with sizes measured at one common image size, and precision and recall at IoU 0.5",
     ),
     "coco": Evaluator(
         _coco,
@@ -110,7 +110,7 @@ EVALUATORS = {
     ),
     "ultralytics": Evaluator(
         _ultralytics,
-        _overall("ap", "ap50", "ap75", "precision", "recall"),
+        _overall("ap", "ap50", "ap75", "precision", "recall", "f1"),
         "Ultralytics' trapezoid AP, with precision and recall at the best F1 of the scored images",
     ),
 }

@@ -88,8 +88,12 @@ class Estimate:
         if self.reason:
             return None
         terms = tuple((variance, seeds) for variance, _ in self.seed_terms)
-        error = math.sqrt(self.shared_variance + sum(variance / seeds for variance, _ in terms))
-        planned = replace(self, resampled_variance=self.shared_variance)
+        # The shared part is a difference of two estimates, so a value below its own error proves nothing.
+        resolution = self.resampled_variance * math.sqrt(2 / max(self.support.effective_groups, 2))
+        shared = max(self.shared_variance, resolution)
+        luck = (self.resampled_variance - shared) * min(count for _, count in self.seed_terms) / seeds
+        error = math.sqrt(shared + max(sum(variance / seeds for variance, _ in terms), luck))
+        planned = replace(self, shared_variance=shared, resampled_variance=shared + luck)
         return planned._half_width(terms, 1 - (1 - LEVEL) / self.family) + float(ndtri(POWER)) * error
 
     def seeds_needed(self, gain: float) -> float | None:
@@ -127,7 +131,7 @@ def estimate(runs: BySeed, support: Support, bounds: Interval = FRACTION) -> Est
 def difference(
     runs: BySeed, baseline: BySeed, support: Support, bounds: Interval = FRACTION, family: int = 1
 ) -> Estimate:
-    """`runs` minus `baseline`, on the same resamples. Seeds pair only if both have the same; none is dropped."""
+    """`runs` minus `baseline`, on the same resamples. Seeds pair only if both have the same ones."""
     ours, theirs = np.array(list(runs.values())), np.array(list(baseline.values()))
     span, saturated = bounds[1] - bounds[0], _saturated(ours, bounds) and _saturated(theirs, bounds)
     if paired := runs.keys() == baseline.keys():

@@ -99,7 +99,7 @@ def at_threshold(
 
 
 def at_best_f1(truth: Truth, matches: Matches, resamples: Resamples) -> dict[str, Values]:
-    """Ultralytics' precision and recall: class means, where the smoothed mean F1 of these very images peaks.
+    """Ultralytics' precision, recall and F1: class means, where the smoothed F1 of these images peaks.
 
     Each resample chooses its own score, from 1,000 evenly spaced ones.
     """
@@ -128,4 +128,5 @@ def at_best_f1(truth: Truth, matches: Matches, resamples: Resamples) -> dict[str
         f1 += 2 * p * r / (p + r + 1e-16)
     smooth = uniform_filter1d(f1, 101, axis=0, mode="nearest")
     best = smooth.round(12).argmax(axis=0), np.arange(resamples.columns)
-    return {"precision": ratio(precision[best], classes), "recall": ratio(recall[best], classes)}
+    curves_by_name = {"precision": precision, "recall": recall, "f1": f1}
+    return {name: ratio(curve[best], classes) for name, curve in curves_by_name.items()}
