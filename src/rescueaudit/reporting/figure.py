@@ -13,7 +13,19 @@ if TYPE_CHECKING:
 FIGURE_SUFFIXES = ("pdf", "png")
 
 # The Okabe-Ito palette, which readers with colour blindness can tell apart.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+_COLOURS: tuple[str, ...] = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+    "#000000",
+    "#999999",
+)
+# Further models take these, which are at least unlike those.
+_COLOURS += ("#332288", "#882255", "#999933", "#44AA99", "#8C510A", "#AA4499", "#117733", "#EE6677")
+_COLOURS += ("#004455", "#BBCC33", "#AA99EE", "#FFAA88", "#555555", "#CC0000", "#99DDCC", "#DDCC77")
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
