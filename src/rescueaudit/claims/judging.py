@@ -153,12 +153,13 @@ def _accuracy(claim: Claim, paper: Paper, evidence: Evidence, models: list[Model
 
 def _latency(claim: Claim, paper: Paper, evidence: Evidence, models: list[ModelEntry]) -> Outcome:
     """A timing has no interval, so it is reproduced or differs."""
-    table, timings = claim.table, evidence.latency["results"]
+    table = claim.table
+    timings = [timing for timing in evidence.latency["results"] if timing.get("engine", "torch") == "torch"]
     timing = next(
         (t for t in timings if (t["model"], t["precision"]) == (models[0].name, table.precision)), None
     )
     if not timing:
-        return Outcome(NOT_RUN, notes=(f"not timed in {table.precision}",))
+        return Outcome(NOT_RUN, notes=(f"not timed in {table.precision} with PyTorch",))
     value, percent = timing[claim.quantity.metric], table.tolerance or TOLERANCE_PERCENT
     reasons = [
         *obstacles.of_images(evidence, paper.dataset),

@@ -88,7 +88,8 @@ def of_sample(estimate: Estimate, seeds: int) -> Iterator[str]:
         yield f"too few seeds ({seeds}, under {MIN_SEEDS})"
     support = estimate.support
     if support.few or estimate.reason == "one group":
-        yield f"too few instances or groups ({support.instances} in {support.effective_groups:.1f} effective groups)"
+        groups = f"{support.effective_groups:.1f} effective groups"
+        yield f"too few instances or groups ({support.instances} in {groups})"
     elif estimate.mean is None:
         yield "undefined for a run"
 

@@ -22,8 +22,8 @@ _PHRASES = {
     NOT_RUN: ("was not run", "were not run"),
 }
 _RULE = (
-    "A claim is reproduced if our 95% interval lies inside its tolerance, differs if the interval lies wholly "
-    "outside, and is otherwise inconclusive. Counts and sizes are compared to the last printed digit."
+    "A claim is reproduced if our 95% interval lies inside its tolerance, differs if the interval lies "
+    "wholly outside, and is otherwise inconclusive. Counts and sizes are compared to the last printed digit."
 )
 
 
