@@ -113,9 +113,14 @@ def test_verify_names_a_changed_byte_in_any_member(bundled, tmp_path):
 def test_verify_compares_a_study_with_its_state_when_bundled(bundled):
     _, layout, path = bundled
     verify(str(layout.results))
-    for file in (layout.results / "tables/lmf-table-5.tex", layout.latency, layout.resolved_study, path):
+    for file in (
+        layout.results / "tables/lmf-table-5.tex",
+        layout.latency,
+        layout.manifests / "lock.json",
+        path,
+    ):
         content = file.read_bytes()
-        file.write_bytes(content + b" ")
+        file.write_bytes(b"?" + content[1:])
         with pytest.raises(DifferenceError) as caught:
             verify(str(layout.results))
         file.write_bytes(content)

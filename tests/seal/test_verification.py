@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from rescueaudit.seal.verification import verify_study
+from rescueaudit.textfiles import read_json, write_json
 
 
 def differing(sealed_study):
@@ -64,3 +65,24 @@ def test_half_a_seal_is_a_difference(sealed_study, name):
     path = sealed_study[1].manifests / name
     path.unlink()
     assert str(path) in differing(sealed_study)
+
+
+def test_a_coco_file_and_an_infrared_partner_are_named(sealed_study, make_study, tmp_path):
+    study, layout = sealed_study
+    root = tmp_path / "pairs"
+    for folder in ("rgb", "ir"):
+        shutil.copytree(study.dataset.path / "images", root / folder)
+    coco = read_json(layout.manifests / "annotations.json")
+    coco["info"] = {}
+    for image in coco["images"]:
+        image["file_name"] = image["file_name"].replace("images/", "rgb/")
+    write_json(root / "boxes.json", coco)
+    paired = make_study({"yolo11n": 0.5}, seeds=(1,), dataset={"path": root})
+    assert differing(paired) == set()
+
+    first, second, *_ = read_json(paired[1].split("test"))["images"]
+    change_one_byte(root / first["partner"], -9)
+    image_id = next(image["id"] for image in coco["images"] if image["file_name"] == second["file_name"])
+    next(label for label in coco["annotations"] if label["image_id"] == image_id)["bbox"][2] -= 1
+    write_json(root / "boxes.json", coco)
+    assert differing(paired) == {str(root / first["partner"]), str(root / "boxes.json")}

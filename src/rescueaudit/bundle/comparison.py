@@ -31,17 +31,17 @@ def check_rebuild(bundle: Bundle, out: Path) -> str:
     )
 
 
-def compare_with_bundled(layout: Layout, found: Verification) -> None:
-    """Note each file that has changed since the study was bundled."""
-    path = checksums_path(layout)
+def compare_with_bundled(layout: Layout) -> Verification:
+    """Each file that has changed since the study was bundled."""
+    path, found = checksums_path(layout), Verification()
     if not path.exists():
         found.checked.append("The study has not been bundled, so its other results have no hashes.")
-        return
+        return found
     text = path.read_bytes()
     listed = {layout.base / name: digest for name, digest in read_checksums(text).items()}
     if _has_grown(layout.manifests / LEDGER, listed.get(layout.manifests / LEDGER)):
         found.checked.append("The ledger has grown since the study was bundled. Run it to hash the results.")
-        return
+        return found
     if checksum_list(read_checksums(text)) != text:
         found.differs(path, "has a damaged line")
     for file, digest in listed.items():
@@ -50,6 +50,7 @@ def compare_with_bundled(layout: Layout, found: Verification) -> None:
         elif file_digest(file) != digest:
             found.differs(file, "has changed since the study was bundled")
     found.checked.append(f"Checked {len(listed):,} manifests, results and tables against {path}.")
+    return found
 
 
 def _has_grown(file: Path, digest: str | None) -> bool:

@@ -48,10 +48,8 @@ def read_index(path: Path) -> Index:
 
 def _versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
-    for name in (
-        "rescueaudit",
-        *sorted(re.split(r"[^\w.-]", line)[0] for line in requires("rescueaudit") or ()),
-    ):
+    lines = [line for line in requires("rescueaudit") or () if not re.search(r"extra == .dev.", line)]
+    for name in ("rescueaudit", *sorted(re.split(r"[^\w.-]", line)[0] for line in lines)):
         with suppress(PackageNotFoundError):  # of an extra that is not installed
             versions[name] = version(name)
     return versions

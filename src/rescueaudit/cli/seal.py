@@ -28,8 +28,7 @@ def verify(study: StudyOrBundleArgument) -> None:
             typer.echo(read_usage(bundle.study, bundle.layout).text)
     else:
         settings, layout = find_study(study)
-        found = verify_study(settings, layout)
-        compare_with_bundled(layout, found)
+        found = verify_study(settings, layout, compare_with_bundled(layout))
         typer.echo("\n".join(found.checked))
         if found.differences:
             raise DifferenceError(f"the study {settings.name}", found.differences)

@@ -37,15 +37,20 @@ class Verification:
         self.differences.setdefault(str(file), how)
 
 
-def verify_study(study: Study, layout: Layout) -> Verification:
-    """Changes nothing, and trusts no file's size or date."""
-    found = Verification()
-    lock = _check_seal(layout, found)
-    _check_dataset(study.dataset, layout, lock, found)
-    _check_splits(layout, found)
-    if lock:
-        _check_checkpoints(study, layout, lock, found)
-        _check_scored(study, layout, lock, found)
+def verify_study(study: Study, layout: Layout, found: Verification | None = None) -> Verification:
+    """Adds to what was `found` before. It changes nothing, and trusts no file's size or date."""
+    found = found or Verification()
+    try:
+        lock = _check_seal(layout, found)
+        _check_dataset(study.dataset, layout, lock, found)
+        _check_splits(layout, found)
+        if lock:
+            _check_checkpoints(study, layout, lock, found)
+            _check_scored(study, layout, lock, found)
+    except InputError as error:
+        if not found.differences:
+            raise
+        found.checked.append(f"The remaining checks could not be made. {error}")
     return found
 
 
