@@ -97,7 +97,7 @@ def measure_dem(name: str, folder: Path, random: np.random.Generator) -> Row:
         seconds["peer"],
         target_ratio=20,
         note=f"DEM in memory for both; median difference {1000 * np.nanmedian(np.abs(later_m)):.1f} mm; "
-        f"the march lands over 1 m farther on {(later_m > 1).sum()} rays, and nearer on {(later_m < -1).sum()}",
+        f"the march ends over 1 m later on {(later_m > 1).sum()} rays, and sooner on {(later_m < -1).sum()}",
     )
 
 

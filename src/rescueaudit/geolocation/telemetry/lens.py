@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass, replace
 from typing import Self
 
+from rescueaudit.errors import InputError
 from rescueaudit.settings.telemetry import TelemetrySettings
 
 Pair = tuple[float, float]
 
-MISSING_FOCAL = {"focal length": "--focal-px or --focal-35mm"}
+MISSING_FOCAL = {"focal length": "--focal-35mm (or --focal-px)"}
 _FILM_DIAGONAL_MM = math.hypot(36, 24)
 _ONE_INCH_PX = (5472, 3648)
 _FOUR_THREE_WIDTHS = (4000, 4032, 4056, 5280, 8000, 8064, 8192)
@@ -69,7 +70,13 @@ def equivalent_lens(focal_35mm: float, taken_px: Pair) -> Lens:
 def supplied_lens(settings: TelemetrySettings, taken_px: Pair, size_px: Pair, zoom: float) -> Lens | None:
     """The lens with the user's focal length, if there is one."""
     if settings.focal_px:
-        return Lens(size_px, (settings.focal_px, settings.focal_px))
+        lens = Lens(size_px, (settings.focal_px, settings.focal_px))
+        if not lens.is_plausible:
+            raise InputError(
+                f"--focal-px {settings.focal_px:g} fits no lens of an image {size_px[0]:g} pixels wide. "
+                "Give pixels: focal length in mm × image width ÷ sensor width in mm."
+            )
+        return lens
     return (
         equivalent_lens(settings.focal_35mm, taken_px).fitted(size_px, zoom) if settings.focal_35mm else None
     )

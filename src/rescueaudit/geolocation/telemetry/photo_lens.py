@@ -9,7 +9,7 @@ from rescueaudit.geolocation.telemetry.tags import Tags
 from rescueaudit.settings.telemetry import TelemetrySettings
 
 _MM_PER_RESOLUTION_UNIT = {2.0: 25.4, 3.0: 10.0, 4.0: 1.0}
-_AGREEMENT = 1.2  # a calibrated and a nominal focal length differ by less
+_AGREEMENT = math.log(1.2)  # a calibrated and a nominal focal length differ by less
 
 
 def zoom_of(tags: Tags) -> float:
@@ -30,8 +30,10 @@ def photo_lens(tags: Tags, at_no_zoom_35mm: float, settings: TelemetrySettings) 
     nominal = nominal and nominal.fitted(size_px, zoom)
     lens = _dji(tags, taken_px) or _skydio(tags, taken_px) or _pix4d(tags, taken_px)
     lens = lens and lens.fitted(size_px, zoom)
-    if lens and nominal and not 1 / _AGREEMENT < lens.focal_px[0] / nominal.focal_px[0] < _AGREEMENT:
-        # The calibration is for a size that no tag states any more. Distortion does not depend on size.
+    centred = tags.number("calibratedopticalcenterx", "calibratedopticalcenter/x") > 0
+    sure = centred and bool(tags.text("dewarpdata") or tags.text("calibratedfocallength/x"))
+    if lens and nominal and not sure and abs(math.log(lens.focal_px[0] / nominal.focal_px[0])) > _AGREEMENT:
+        # The calibration is for another zoom, or for a size that no tag states any more.
         lens = replace(nominal, distortion=lens.distortion)
     lens = lens or nominal
     if supplied := supplied_lens(settings, taken_px, size_px, zoom):
@@ -115,5 +117,5 @@ def _calibrated_px(centre_x: float, centre_y: float, taken_px: Pair) -> Pair:
     if not (centre_x > 0 and centre_y > 0):
         return taken_px
     full_px = 2 * centre_x, 2 * centre_y
-    same = all(math.isclose(a, b, rel_tol=0.03) for a, b in zip(full_px, taken_px, strict=True))
+    same = all(math.isclose(a, b, rel_tol=0.08) for a, b in zip(full_px, taken_px, strict=True))
     return taken_px if same else full_px

@@ -49,6 +49,13 @@ def read_flight(source: Path, terrain: Terrain, settings: TelemetrySettings) -> 
     kept = _airborne(source, log, altitudes, terrain)
     shots = [log.shots[i] for i in kept]
     times_s, times = _times(shots)
+    notes = [
+        *_unplaced_notes(log),
+        *log.notes,
+        *altitudes.notes,
+        *_supplied_notes(settings),
+        *_yaw_notes(shots),
+    ]
     flights = [shot.flight for shot in shots]
     one_flight = len(set(flights)) == 1 and not is_sar_dag(source)
     return Frames(
@@ -64,7 +71,7 @@ def read_flight(source: Path, terrain: Terrain, settings: TelemetrySettings) -> 
         position_sd_m=np.array([shot.position_sd_m for shot in shots]),
         altitude_sources=altitudes.sources[kept].tolist(),
         paths=[shot.path for shot in shots],
-        notes=list(dict.fromkeys([*_unplaced_notes(log), *log.notes, *altitudes.notes, *_yaw_notes(shots)])),
+        notes=list(dict.fromkeys(notes)),
         unplaced=log.unplaced,
     )
 
@@ -183,7 +190,9 @@ def _cameras(shots: list[Shot], heights_m: Floats) -> Cameras:
 def _times(shots: list[Shot]) -> tuple[Floats, list[str]]:
     """In seconds and as text. Unless every shot has a time, none has."""
     times = [shot.time for shot in shots]
-    seconds = np.array([t.replace(tzinfo=UTC).timestamp() if isinstance(t, datetime) else t for t in times])
+    seconds = np.array(
+        [t.replace(tzinfo=t.tzinfo or UTC).timestamp() if isinstance(t, datetime) else t for t in times]
+    )
     if np.isnan(seconds).any():
         return np.full(len(shots), np.nan), [""] * len(shots)
     return seconds, [time.isoformat() if isinstance(time, datetime) else str(time) for time in times]
@@ -194,6 +203,15 @@ def _unplaced_notes(log: Log) -> list[str]:
     return [
         f"Left out{f', with {count - 1} more like it' * (count > 1)}: {first[reason]} {reason}"
         for reason, count in Counter(log.unplaced.values()).items()
+    ]
+
+
+def _supplied_notes(settings: TelemetrySettings) -> list[str]:
+    if (settings.yaw_deg, settings.pitch_deg, settings.roll_deg) == (None, None, None):
+        return []
+    return [
+        "The given angles are used only where none is logged, and are trusted like a gimbal's. "
+        "If they are rough, the radius is too small."
     ]
 
 

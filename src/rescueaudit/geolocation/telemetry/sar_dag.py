@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -94,22 +95,23 @@ def _read_flight(folder: Path, flight: str, rows: list[Row], settings: Telemetry
     present = list_files(photos, photos) if photos.is_dir() else []
     index = NameIndex(present)
     done = set()
-    for row, file, seconds in zip(rows, read_names(rows, "file_name"), read_times(rows)[0], strict=True):
+    for row, file, seconds, shown in zip(rows, read_names(rows, "file_name"), *read_times(rows), strict=True):
         file = PureWindowsPath(file).name
         found = index.find(file)
         name = f"flights/{flight}/REC/{file if found is None else present[found]}"
         if name in done:  # a row repeats for each detection
             continue
         done.add(name)
+        time = datetime.fromisoformat(shown) if "T" in shown else float(seconds)
         try:
             path = None if found is None else folder / name
-            log.shots.append(_shot(name, path, flight, row, float(seconds), settings))
+            log.shots.append(_shot(name, path, flight, row, time, settings))
         except UnplacedError as error:
             log.unplaced[name] = str(error)
 
 
 def _shot(
-    name: str, path: Path | None, flight: str, row: Row, seconds: float, settings: TelemetrySettings
+    name: str, path: Path | None, flight: str, row: Row, time: datetime | float, settings: TelemetrySettings
 ) -> Shot:
     position = row.number("gps_n"), row.number("gps_e")
     if not is_position(*position):
@@ -123,7 +125,7 @@ def _shot(
         *(name, row.place, path, flight, *position, attitude, lens),
         absolute_m=row.number("absolute_altitude", math.nan),
         relative_m=row.number("relative_altitude", math.nan),
-        time=seconds,
+        time=time,
         heading_deg=heading_deg,
     )
 

@@ -81,8 +81,10 @@ def missing_angles(angles: Sequence[float], heading_deg: float) -> dict[str, str
 def refuse_missing(missing: dict[str, str]) -> None:
     """Name everything that is unknown at once, with the options that supply it."""
     if missing:
-        raise UnplacedError(f"gives no {_listed(list(missing))}. Give {_listed(list(missing.values()))}.")
+        raise UnplacedError(
+            f"gives no {_listed(list(missing), 'or')}. Give {_listed(list(missing.values()), 'and')}."
+        )
 
 
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+def _listed(words: list[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -37,6 +37,8 @@ class Cue:
     moment: datetime | None
     position: tuple[float, ...]
     """Latitude and longitude; both NaN without a fix."""
+    decimals: int
+    """To which the position is written."""
     home: tuple[float, ...]
     absolute_m: float
     relative_m: float
@@ -93,6 +95,7 @@ def _read_cue(line: int, timing: re.Match[str], body: str) -> Cue:
         counter=number("framecnt", "srtcnt"),
         moment=_moment(body),
         position=position if is_position(*position) else _UNKNOWN[:2],
+        decimals=len(re.split(r"\D", (gps or values.get("latitude", "")).partition(".")[2])[0]),
         home=_position(groups.get("home", ""), latitude_first),
         absolute_m=number("abs_alt", "altitude"),
         relative_m=number("rel_alt", "barometer", "hb", "h"),

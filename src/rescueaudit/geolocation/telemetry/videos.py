@@ -11,7 +11,7 @@ import numpy as np
 
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.frames import GNSS_SD_M
-from rescueaudit.geolocation.geodesy import Floats, Indices
+from rescueaudit.geolocation.geodesy import Floats, Indices, to_ecef
 from rescueaudit.geolocation.telemetry.lens import (
     MISSING_FOCAL,
     Lens,
@@ -79,7 +79,8 @@ def read_video(name: str, path: Path, terrain: Terrain, settings: TelemetrySetti
         raise InputError(f"{path} spans more than {MAX_FRAMES:,} frames. Split the video and its subtitles.")
     times_s = np.arange(count) / clip.rate
     current, at_frames = _interpolate(cues, states, times_s, clip.rate)
-    rounding_m = _rounding_m(states[:, :2])
+    rounding_m = _METRES_PER_DEGREE / 10 ** max(cue.decimals for cue in cues)
+    position_sd_m = _position_sd_m(states, rounding_m)
     started = next((cue.moment - timedelta(seconds=cue.start_s) for cue in cues if cue.moment), None)
     for index, (cue_index, state) in enumerate(zip(current.tolist(), at_frames.tolist(), strict=True)):
         latitude, longitude, absolute_m, relative_m, *attitude, heading_deg = state
@@ -93,7 +94,7 @@ def read_video(name: str, path: Path, terrain: Terrain, settings: TelemetrySetti
                 *(attitude, lens, absolute_m, relative_m, _time(started, index / clip.rate)),
                 heading_deg=heading_deg,
                 home=cue.home,
-                position_sd_m=math.hypot(GNSS_SD_M, rounding_m / math.sqrt(12)),
+                position_sd_m=position_sd_m,
             )
         )
     if rounding_m > GNSS_SD_M:
@@ -140,12 +141,15 @@ def _states(cues: list[Cue], clip: _Clip, settings: TelemetrySettings) -> Floats
             for cue, attitude in zip(cues, attitudes, strict=True)
         ]
     )
-    latitude, _, _, _, *angles, heading_deg = np.fmax.reduce(states).tolist()
+    latitude, _, absolute_m, relative_m, *angles, heading_deg = np.fmax.reduce(states).tolist()
     if math.isnan(latitude):
         raise UnplacedError("has no cue with a position. Give the subtitles of a DJI drone with a GNSS fix.")
     missing = missing_angles(angles, heading_deg)
     if not any(_lenses(cues, clip.size_px or (1920, 1080), settings)):
         missing |= MISSING_FOCAL
+    homeless = not settings.takeoff and all(math.isnan(cue.home[0]) for cue in cues)
+    if math.isnan(absolute_m) and math.isfinite(relative_m) and homeless:
+        missing["take-off point"] = "--takeoff LAT,LON"
     if clip.size_px is None:
         missing["frame size"] = "--frame-size (or put the video beside it)"
     if clip.rate is None:
@@ -163,7 +167,7 @@ def _lenses(cues: list[Cue], size_px: Pair, settings: TelemetrySettings) -> list
         if found is None and logged_35mm:
             focal_35mm = unzoomed_35mm(logged_35mm, zoom, math.nan, at_no_zoom_35mm)
             found = equivalent_lens(focal_35mm, size_px).fitted(size_px, zoom)
-        return found if found and (found.is_plausible or settings.focal_px) else None
+        return found if found and found.is_plausible else None
 
     unzoomed = [cue.focal_35mm for cue in cues if cue.zoom == 1 and cue.focal_35mm > 0]
     at_no_zoom_35mm = max(unzoomed, default=math.nan)  # digital zoom starts where optical zoom ends
@@ -198,8 +202,11 @@ def _interpolate(cues: list[Cue], states: Floats, times_s: Floats, rate: float) 
     return current, np.where(known[:, None], at_times, np.nan)
 
 
-def _rounding_m(positions: Floats) -> float:
-    """The step between positions that the file can write. Some models give four decimals."""
-    degrees = positions[np.isfinite(positions)]
-    digits = next((n for n in (4, 5) if np.allclose(degrees, degrees.round(n), rtol=0, atol=1e-9)), 6)
-    return _METRES_PER_DEGREE / 10**digits
+def _position_sd_m(states: Floats, rounding_m: float) -> float:
+    """GNSS error, rounding, and the way flown within a cue, since nothing says when in it the fix was."""
+    steps_m = np.linalg.norm(
+        np.diff(to_ecef(np.column_stack([states[:, :2], np.zeros(len(states))])), axis=0), axis=1
+    )
+    steps_m = steps_m[np.isfinite(steps_m)]
+    flown_m = float(np.median(steps_m)) if len(steps_m) else 0.0
+    return math.sqrt(GNSS_SD_M**2 + (rounding_m**2 + flown_m**2) / 12)
