@@ -9,6 +9,7 @@ from rescueaudit.geolocation.geodesy import Floats, LocalFrame, to_geodetic
 from rescueaudit.geolocation.rays import Rays
 from rescueaudit.settings.locate import EstimatorSettings
 
+_IDENTITY = np.eye(3)
 _WEISZFELD_STEPS = 500
 _WEISZFELD_TOLERANCE_M = 1e-6
 
@@ -25,38 +26,49 @@ class Bundle:
     """(n, 3)"""
     projectors: Floats
     """(n, 3, 3): I − r rᵀ, which keeps the part of a vector across each ray."""
+    nearest_origins_enu: Floats
+    """(n, 3): the point of each ray's line that is nearest to the frame's origin."""
 
     @classmethod
     def of(cls, rays: Rays, settings: EstimatorSettings) -> Self:
         hits_ecef = rays.hits_ecef
         rough = LocalFrame.at(to_geodetic(hits_ecef.mean(axis=0)))
         hits_enu = rough.to_enu(hits_ecef)
-        median_enu = _geometric_median(hits_enu) if settings.median == "geometric" else np.median(hits_enu, 0)
+        median_enu = _geometric_median(hits_enu) if settings.median == "geometric" else _median(hits_enu)
         frame = LocalFrame(rough.to_ecef(median_enu), rough.axes)
         projectors = across(rays.directions_ecef @ frame.axes.T)
-        return cls(rays, frame, frame.to_enu(rays.origins_ecef), hits_enu - median_enu, projectors)
+        origins_enu = frame.to_enu(rays.origins_ecef)
+        nearest_origins_enu = np.vecdot(projectors, origins_enu[:, None])
+        return cls(rays, frame, origins_enu, hits_enu - median_enu, projectors, nearest_origins_enu)
 
     def misses_m(self, points_enu: Floats) -> Floats:
         """The distance (..., n) of points (..., 3) from each ray's line."""
-        offsets = points_enu[..., None, :] - self.origins_enu
-        return np.linalg.norm(np.einsum("nij,...nj->...ni", self.projectors, offsets), axis=-1)
+        across_m = points_enu @ self.projectors.reshape(-1, 3).T - self.nearest_origins_enu.ravel()
+        across_m = across_m.reshape(*points_enu.shape[:-1], -1, 3)
+        return np.sqrt(np.vecdot(across_m, across_m))
 
     def nearest_enu(self, weights: Floats, tikhonov: float) -> Floats:
         """The points (..., 3) of least squared distance to the rays under `weights` (..., n)."""
-        normal = np.einsum("...n,nij->...ij", weights, self.projectors) + tikhonov * np.eye(3)
-        right = weights @ np.einsum("nij,nj->ni", self.projectors, self.origins_enu)
-        return np.linalg.solve(normal, right[..., None])[..., 0].astype(np.float64)
+        normal = (weights @ self.projectors.reshape(-1, 9)).reshape(*weights.shape[:-1], 3, 3)
+        right = weights @ self.nearest_origins_enu
+        return np.linalg.solve(normal + tikhonov * _IDENTITY, right[..., None])[..., 0]
 
     def on_ground(self, point_enu: Floats) -> Floats:
         """The point's latitude and longitude with the intersections' median height, as geodetic (3,)."""
         geodetic = to_geodetic(self.frame.to_ecef(point_enu))
-        geodetic[2] = np.median(self.rays.hits_geodetic[:, 2])
+        geodetic[2] = _median(self.rays.hits_geodetic[:, 2])
         return geodetic
 
 
 def across(directions: Floats) -> Floats:
     """Projectors (n, 3, 3) onto the planes normal to unit `directions` (n, 3)."""
-    return np.eye(3) - directions[:, :, None] * directions[:, None, :]
+    return _IDENTITY - directions[:, :, None] * directions[:, None, :]
+
+
+def _median(values: Floats) -> Floats:
+    """Along the first axis. For a few dozen values `np.median` takes ten times as long."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
 def _geometric_median(points: Floats) -> Floats:

@@ -4,6 +4,7 @@ Equation numbers are those of "Lightweight Multispectral Detection and DEM-Const
 Localization for UAV-Assisted Search and Rescue".
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -99,12 +100,13 @@ def _huber_weights(residuals_m: Floats, settings: EstimatorSettings) -> Floats:
 
 def _clip(point_enu: Floats, settings: EstimatorSettings) -> Floats:
     """The point, drawn straight back toward the median until it is within the horizontal limit."""
-    return point_enu * settings.max_shift_m / max(np.hypot(*point_enu[:2]), settings.max_shift_m)
+    shift_m = math.hypot(point_enu[0], point_enu[1])
+    return point_enu if shift_m <= settings.max_shift_m else point_enu * (settings.max_shift_m / shift_m)
 
 
 def _iterate(refit: Callable[[Floats], Floats], point_enu: Floats, settings: EstimatorSettings) -> Floats:
     for _ in range(settings.iterations):
         previous_enu, point_enu = point_enu, refit(point_enu)
-        if np.linalg.norm(point_enu - previous_enu) < settings.tolerance_m:
+        if math.dist(point_enu.tolist(), previous_enu.tolist()) < settings.tolerance_m:
             break
     return point_enu

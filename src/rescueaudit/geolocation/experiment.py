@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,24 @@ import numpy as np
 from rescueaudit.csvfiles import write_csv
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.bundle import Bundle
-from rescueaudit.geolocation.detections import read_detections
-from rescueaudit.geolocation.frames import read_frames
+from rescueaudit.geolocation.detections import Detections, read_detections
+from rescueaudit.geolocation.frames import Frames
 from rescueaudit.geolocation.geodesy import Floats, LocalFrame, horizontal_distance_m, to_ecef
-from rescueaudit.geolocation.methods import ABLATION, METHODS
-from rescueaudit.geolocation.rays import Rays
+from rescueaudit.geolocation.methods import ABLATION, METHODS, PAPER_METHODS, SELF_CALIBRATING
+from rescueaudit.geolocation.rays import Rays, cast_rays, split_unplaced
 from rescueaudit.geolocation.records import NameIndex
-from rescueaudit.geolocation.scoring import error_statistics
+from rescueaudit.geolocation.scoring import FEWEST_CLUSTERS, STATISTICS, cluster_intervals, error_statistics
 from rescueaudit.geolocation.sightings import METRE_DIGITS, Sightings, fixed, position_cells, write_rays
+from rescueaudit.geolocation.solution import Belief, Solution, radii_about_m
+from rescueaudit.geolocation.steady_errors import describe
+from rescueaudit.geolocation.telemetry.reading import read_flight
+from rescueaudit.geolocation.telemetry.sar_dag import is_sar_dag, read_sar_dag_boxes
 from rescueaudit.geolocation.terrain import Terrain, open_terrain
-from rescueaudit.geolocation.tracks import Track
+from rescueaudit.geolocation.tracks import Track, name_by_flight
 from rescueaudit.geolocation.truth import read_truth
-from rescueaudit.settings.locate import EstimatorSettings
+from rescueaudit.geolocation.truth_matching import name_by_truth
+from rescueaudit.settings.locate import MATCH_M, EstimatorSettings
+from rescueaudit.settings.telemetry import TelemetrySettings
 from rescueaudit.textfiles import write_json
 
 FORMAT_VERSION = 1
@@ -29,30 +36,49 @@ ESTIMATE_COLUMNS = (
     *("method", "flight", "target", "sequence"),
     *("latitude", "longitude", "height_m", "east_m", "north_m", "error_m"),
 )
+"""Those that every `estimates.csv` has. `radius95_m` follows them."""
 
 Scored = list[tuple[Track, Floats]]
 """Tracks, each with its target's true geodetic position (3,)."""
 
 
 def compare_methods(
-    frames: Path, dem: Path, detections: Path, truth: Path, settings: EstimatorSettings, out: Path
+    frames: Path,
+    dem: Path,
+    detections: Path | None,
+    truth: Path,
+    settings: EstimatorSettings,
+    out: Path,
+    telemetry: TelemetrySettings | None = None,
+    match_m: float = MATCH_M,
 ) -> None:
     """Write `rays.csv`, `estimates.csv` and `summary.json` into `out`. Their offsets start at the truth."""
     true_positions = read_truth(truth)
     with open_terrain(dem) as terrain:
-        sightings = Sightings.cast(read_frames(frames), read_detections(detections), terrain, settings)
+        poses = read_flight(frames, terrain, telemetry or TelemetrySettings())
+        boxes, unplaced, _ = split_unplaced(poses, _read_boxes(detections, frames, poses))
+        sightings, solution = _solve(poses, boxes, true_positions, terrain, settings, match_m)
         scored = _match_truth(sightings.tracks, true_positions, terrain, truth)
-    if not any(track.sequences for track, _ in scored):
+
+    estimates, cases, beliefs = defaultdict(list), [], []
+    for track, true_geodetic in scored:
+        if belief := solution.belief_of(track.valid):
+            for name, positions in _estimate(track, sightings.rays, belief, settings):
+                estimates[name] += positions
+            cases += [(track, number + 1, true_geodetic) for number in range(len(track.sequences))]
+            beliefs += [belief] * len(track.sequences)
+    if not cases:
         raise InputError(f"No ray to a target of {truth} met the ground of {dem}: {sightings.failures()}.")
 
-    rows = []
-    errors_m = defaultdict(list)
-    for track, true_geodetic in scored:
+    radii_m = {name: radii_about_m(beliefs, np.array(estimates[name])) for name in METHODS}
+    rows, errors_m = [], {name: np.empty(len(cases)) for name in estimates}
+    for i, (track, sequence, true_geodetic) in enumerate(cases):
         at_truth = LocalFrame.at(true_geodetic)
-        for name, sequence, geodetic in _estimate(track, sightings.rays, settings):
-            errors_m[name].append(horizontal_distance_m(geodetic, true_geodetic))
-            offsets_m = [*at_truth.to_enu(to_ecef(geodetic))[:2], errors_m[name][-1]]
-            cells = [*position_cells(geodetic), *(fixed(offset, METRE_DIGITS) for offset in offsets_m)]
+        for name, positions in estimates.items():
+            errors_m[name][i] = horizontal_distance_m(positions[i], true_geodetic)
+            radius_m = radii_m[name][i] if name in radii_m else np.nan
+            lengths_m = [*at_truth.to_enu(to_ecef(positions[i]))[:2], errors_m[name][i], radius_m]
+            cells = [*position_cells(positions[i]), *(fixed(length, METRE_DIGITS) for length in lengths_m)]
             rows.append([name, track.flight, track.target, sequence, *cells])
 
     summary = {
@@ -61,11 +87,44 @@ def compare_methods(
         "dem": {"file": dem.name}
         | {name: getattr(terrain, name) for name in ("crs_name", "width", "height", "cell_arcsec", "cell_m")},
         "settings": settings.model_dump(),
-        "errors": {name: error_statistics(errors) for name, errors in errors_m.items()},
+        **_summarise(errors_m, radii_m, [track for track, _, _ in cases]),
+        "steady_errors": {flight: list(map(asdict, describe(fit))) for flight, fit in solution.fits.items()},
     }
-    write_rays(out / "rays.csv", sightings, _offsets_from_truth(sightings.rays, scored))
-    write_csv(out / "estimates.csv", ESTIMATE_COLUMNS, rows)
+    write_rays(out / "rays.csv", sightings, _offsets_from_truth(sightings.rays, scored), unplaced)
+    write_csv(out / "estimates.csv", [*ESTIMATE_COLUMNS, "radius95_m"], rows)
     write_json(out / "summary.json", summary)
+
+
+def _read_boxes(detections: Path | None, source: Path, frames: Frames) -> Detections:
+    if detections is not None:
+        return read_detections(detections)
+    if not is_sar_dag(source):
+        raise InputError(f"{source} holds no boxes, as a SAR-DAG_raycast folder would. Give `detections`.")
+    return read_sar_dag_boxes(source, frames)
+
+
+def _solve(
+    frames: Frames,
+    detections: Detections,
+    truth: dict[str, tuple[float, float]],
+    terrain: Terrain,
+    settings: EstimatorSettings,
+    match_m: float,
+) -> tuple[Sightings, Solution]:
+    """Unnamed detections are grouped and named by `truth`, unless it has one person for each whole flight."""
+    rays = cast_rays(frames, detections, terrain, settings)
+    names, index = name_by_flight(frames, detections, rays), NameIndex(truth)
+    one_per_flight = len(set(rays.frame)) == len(rays) and any(index.find(n) is not None for n in set(names))
+    if any(detections.targets) or one_per_flight:
+        sightings = Sightings.named(frames, detections, rays, names, settings)
+        return sightings, Solution.of(frames, rays, names, terrain, settings)
+    solution = Solution.of(frames, rays, None, terrain, settings)
+    names = name_by_truth(frames, rays, solution, truth, match_m)
+    if truth.keys().isdisjoint(names):
+        raise InputError(
+            f"None of the {len(solution.beliefs)} people found is within {match_m:g} m of a true one."
+        )
+    return Sightings.named(frames, detections, rays, names, settings), solution
 
 
 def _match_truth(
@@ -87,17 +146,44 @@ def _match_truth(
     return scored
 
 
-def _estimate(track: Track, rays: Rays, settings: EstimatorSettings) -> Iterator[tuple[str, int, Floats]]:
-    """Each method's name, each sequence's number, and the geodetic estimate (3,)."""
-    if not track.sequences:
-        return
+def _estimate(
+    track: Track, rays: Rays, belief: Belief, settings: EstimatorSettings
+) -> Iterator[tuple[str, list[Floats]]]:
+    """Each method's name, and its geodetic estimate (3,) for each sequence."""
     flight = Bundle.of(rays.take(track.valid), settings)
     sequences = [Bundle.of(rays.take(members), settings) for members in track.sequences]
-    for name, method in (ABLATION | METHODS).items():
+    for name, method in (ABLATION | PAPER_METHODS).items():
         bundles = [flight] if method.whole_flight else sequences
         estimates = [bundle.on_ground(method.fit_enu(bundle, settings)) for bundle in bundles]
-        for index in range(len(sequences)):
-            yield name, index + 1, estimates[0 if method.whole_flight else index]
+        yield name, estimates * len(sequences) if method.whole_flight else estimates
+    yield SELF_CALIBRATING, [belief.geodetic] * len(sequences)
+
+
+def _summarise(
+    errors_m: dict[str, Floats], radii_m: dict[str, Floats], tracks: list[Track]
+) -> dict[str, Any]:
+    """`tracks` has one entry for each error. Intervals are over flights or, where few, over targets."""
+    table = np.array(list(errors_m.values()))
+    over = "flights" if len({track.flight for track in tracks}) >= FEWEST_CLUSTERS else "targets"
+    clusters = [track.flight if over == "flights" else track.target for track in tracks]
+    intervals = cluster_intervals(table, clusters, error_statistics)
+
+    def by_name(values: list[list[Any]]) -> dict[str, dict[str, Any]]:
+        return {
+            name: dict(zip(STATISTICS, row, strict=True)) for name, row in zip(errors_m, values, strict=True)
+        }
+
+    return {
+        "errors": by_name(error_statistics(table).tolist()),
+        "intervals": by_name(
+            [[None] * len(STATISTICS)] * len(table) if intervals is None else intervals.tolist()
+        ),
+        "intervals_over": None if intervals is None else over,
+        "radii": {
+            name: {"median_m": float(np.median(radii)), "inside": float(np.mean(errors_m[name] <= radii))}
+            for name, radii in radii_m.items()
+        },
+    }
 
 
 def _offsets_from_truth(rays: Rays, scored: Scored) -> dict[str, Floats]:

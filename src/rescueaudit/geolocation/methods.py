@@ -1,4 +1,4 @@
-"""The localization methods by name: the paper's comparison and its ablation."""
+"""The localization methods by name: the paper's comparison, its ablation, and `self-calibrating`."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,8 @@ from rescueaudit.settings.section import did_you_mean
 
 @dataclass(frozen=True)
 class Method:
+    """One that places each target from its own rays alone."""
+
     label: str
     estimator: estimators.Estimator
     fits_rays: bool = False
@@ -26,7 +28,7 @@ class Method:
         return self.estimator(bundle, settings)
 
 
-METHODS = {
+PAPER_METHODS = {
     "single-frame": Method("Single-frame DEM raycasting", estimators.single_frame),
     "mean": Method("Short-sequence intersection mean", estimators.intersection_mean),
     "median": Method("Short-sequence intersection median", estimators.intersection_median),
@@ -35,6 +37,11 @@ METHODS = {
     "huber": Method("Huber M-estimator", estimators.huber_m_estimator, fits_rays=True),
     "gcr-hrco": Method("GCR-HRCO", estimators.huber_ray_consistency, fits_rays=True, whole_flight=True),
 }
+SELF_CALIBRATING = DEFAULT_METHOD = "self-calibrating"
+METHODS = {name: method.label for name, method in PAPER_METHODS.items()} | {
+    SELF_CALIBRATING: "Self-calibrating joint fit"
+}
+"""Every method's label by its name."""
 
 _BY_R_AND_H = {
     "R0H0": estimators.intersection_mean,
@@ -48,7 +55,8 @@ ABLATION = {
 }
 
 
-def find_method(name: str) -> Method:
+def find_method(name: str) -> Method | None:
+    """None for `self-calibrating`, which fits a whole flight."""
     if name.lower() not in METHODS:
         raise InputError(f"There is no method `{name}`. {did_you_mean(name, list(METHODS))}")
-    return METHODS[name.lower()]
+    return PAPER_METHODS.get(name.lower())

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -10,9 +11,10 @@ from rescueaudit.csvfiles import write_csv
 from rescueaudit.geolocation.detections import Detections
 from rescueaudit.geolocation.frames import Frames
 from rescueaudit.geolocation.geodesy import Floats
+from rescueaudit.geolocation.raycast import NoFix
 from rescueaudit.geolocation.rays import Rays, cast_rays
 from rescueaudit.geolocation.terrain import Terrain
-from rescueaudit.geolocation.tracks import Track, group_tracks
+from rescueaudit.geolocation.tracks import Track, group_tracks, name_by_flight
 from rescueaudit.settings.locate import EstimatorSettings
 
 DEGREE_DIGITS = 9  # 0.1 mm
@@ -30,8 +32,22 @@ class Sightings:
     def cast(
         cls, frames: Frames, detections: Detections, terrain: Terrain, settings: EstimatorSettings
     ) -> Self:
+        """Grouped by the detections' own names, or else as one person per flight."""
         rays = cast_rays(frames, detections, terrain, settings)
-        return cls(frames, detections, rays, group_tracks(frames, detections, rays, settings.sequence_gap_s))
+        return cls.named(frames, detections, rays, name_by_flight(frames, detections, rays), settings)
+
+    @classmethod
+    def named(
+        cls,
+        frames: Frames,
+        detections: Detections,
+        rays: Rays,
+        names: Sequence[str],
+        settings: EstimatorSettings,
+    ) -> Self:
+        """Grouped by each ray's target in `names`."""
+        tracks = group_tracks(frames, detections, rays, names, settings.sequence_gap_s)
+        return cls(frames, detections, rays, tracks)
 
     def failures(self) -> str:
         """How many rays gave no fix, by reason, in words; empty if all did."""
@@ -49,8 +65,13 @@ def position_cells(geodetic: Floats) -> list[str]:
     return list(map(fixed, geodetic, (DEGREE_DIGITS, DEGREE_DIGITS, METRE_DIGITS)))
 
 
-def write_rays(path: Path, sightings: Sightings, extra: dict[str, Floats]) -> None:
-    """One row per detection: its point on the ground or the reason for none, then `extra` columns (n,)."""
+def write_rays(
+    path: Path, sightings: Sightings, extra: dict[str, Floats], unplaced: Detections | None = None
+) -> None:
+    """One row per detection: its point on the ground or the reason for none, then `extra` columns (n,).
+
+    Detections in photos without a pose, `unplaced`, come last.
+    """
     frames, rays = sightings.frames, sightings.rays
     targets = list(sightings.detections.targets)
     sequences: dict[int, int] = {}
@@ -67,7 +88,7 @@ def write_rays(path: Path, sightings: Sightings, extra: dict[str, Floats]) -> No
         "depression_deg": rays.depressions_deg,
         "above_ground_m": rays.above_ground_m,
     } | extra
-    rows = (
+    rows: list[list[object]] = [
         [
             *(
                 frames.images[frame],
@@ -80,6 +101,10 @@ def write_rays(path: Path, sightings: Sightings, extra: dict[str, Floats]) -> No
             *(fixed(values[ray], METRE_DIGITS) for values in numbers.values()),
         ]
         for ray, frame in enumerate(rays.frame)
-    )
+    ]
+    if unplaced is not None:
+        for image, target, pixel in zip(unplaced.images, unplaced.targets, unplaced.pixels, strict=True):
+            cells = [fixed(value, METRE_DIGITS) for value in pixel] + [""] * (len(numbers) - 2)
+            rows.append([image, "", target, None, NoFix.NO_POSE.value, "", "", "", *cells])
     columns = ["image", "flight", "target", "sequence", "reason", "latitude", "longitude", "height_m"]
     write_csv(path, [*columns, *numbers], rows)

@@ -1,29 +1,25 @@
-"""From a flight's files to a position for each person, and the `targets.csv` that lists them."""
+"""From a flight's frames and detections to a ranked list of people, each with a position and a radius."""
 
-import logging
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 from mgrs import MGRS
 
-from rescueaudit.csvfiles import write_csv
-from rescueaudit.errors import InputError
 from rescueaudit.geolocation.bundle import Bundle
-from rescueaudit.geolocation.detections import Detections, read_detections
-from rescueaudit.geolocation.flags import flag_estimate
-from rescueaudit.geolocation.frames import Frames, read_frames
-from rescueaudit.geolocation.geodesy import Floats
+from rescueaudit.geolocation.detections import Detections
+from rescueaudit.geolocation.flags import FLAGS, flag_estimate
+from rescueaudit.geolocation.frames import Frames
+from rescueaudit.geolocation.geodesy import Floats, to_ecef
 from rescueaudit.geolocation.methods import Method, find_method
-from rescueaudit.geolocation.sightings import Sightings, fixed, position_cells, write_rays
-from rescueaudit.geolocation.terrain import Terrain, open_terrain
+from rescueaudit.geolocation.rays import cast_rays
+from rescueaudit.geolocation.sightings import Sightings
+from rescueaudit.geolocation.solution import Solution, radii_about_m
+from rescueaudit.geolocation.steady_errors import SteadyError, correct, describe
+from rescueaudit.geolocation.terrain import Terrain
 from rescueaudit.geolocation.tracks import Track
 from rescueaudit.settings.locate import EstimatorSettings
 
-_COLUMNS = (
-    *("target", "latitude", "longitude", "mgrs", "height_m", "radius95_m", "rays", "score"),
-    *("first_seen", "last_seen", "best_image", "flags", "flight"),
-)
+_UNKNOWN_SCORE = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,85 +51,103 @@ class Target:
     @property
     def mgrs(self) -> str:
         """The 1 m square that holds the position; empty without a fix."""
-        return str(MGRS().toMGRS(*self.geodetic[:2])) if len(self.track.valid) else ""
-
-
-@dataclass(frozen=True)
-class SteadyError:
-    name: str
-    unit: str
-    estimate: float
-    sd: float
-    observable: bool
+        return str(MGRS().toMGRS(*self.geodetic[:2])) if np.isfinite(self.geodetic).all() else ""
 
 
 @dataclass(frozen=True)
 class Located:
     targets: list[Target]
+    """By the sum of their rays' scores. Single sightings come after all others, and those without a fix last."""
     sightings: Sightings
+    """Its rays are cast from the `corrected` frames."""
     steady_errors: dict[str, list[SteadyError]]
+    """By flight; empty unless the method is `self-calibrating`."""
     corrected: Frames
+    """All frames, without those errors."""
+
+    def renamed(self, names: list[str]) -> "Located":
+        """With a new name for each target."""
+        targets = [
+            replace(t, track=replace(t.track, target=n)) for t, n in zip(self.targets, names, strict=True)
+        ]
+        return replace(
+            self, targets=targets, sightings=replace(self.sightings, tracks=[t.track for t in targets])
+        )
+
+
+def person_name(number: int) -> str:
+    return f"person-{number}"
 
 
 def locate_people(
     frames: Frames, detections: Detections, terrain: Terrain, method: str, settings: EstimatorSettings
 ) -> Located:
-    """Each person's position. Every method gets all of a target's rays in a flight."""
-    chosen = find_method(method)
-    sightings = Sightings.cast(frames, detections, terrain, settings)
-    return Located([_locate(t, sightings, chosen, settings) for t in sightings.tracks], sightings, {}, frames)
+    """Every method gets all of a person's rays in a flight. Unnamed people are numbered by rank."""
+    chosen, named = find_method(method), any(detections.targets)
+    rays = cast_rays(frames, detections, terrain, settings)
+    if named:  # refuses a name that is twice in a photo
+        Sightings.named(frames, detections, rays, detections.targets, settings)
+    solution = Solution.of(frames, rays, detections.targets if named else None, terrain, settings)
+    corrected, steady_errors = frames, {}
+    if chosen is None:
+        corrected = correct(frames, solution.fits, terrain)
+        steady_errors = {flight: describe(fit) for flight, fit in solution.fits.items()}
+        rays = cast_rays(corrected, detections, terrain, settings)
+    names = detections.targets if named else [f"{person:09}" for person in solution.people]
+    sightings = Sightings.named(frames, detections, rays, names, settings)
+
+    targets = [_locate(track, sightings, solution, chosen, settings) for track in sightings.tracks]
+    beliefs = {i: b for i, target in enumerate(targets) if (b := solution.belief_of(target.track.valid))}
+    radii_m = radii_about_m(list(beliefs.values()), np.array([targets[i].geodetic for i in beliefs]))
+    for i, radius_m in zip(beliefs, radii_m.tolist(), strict=True):
+        targets[i] = replace(targets[i], radius95_m=radius_m)
+    scores = np.nan_to_num(rays.scores, nan=_UNKNOWN_SCORE)
+    targets.sort(key=lambda target: (-min(len(target.track.valid), 2), -scores[target.track.valid].sum()))
+    located = Located(targets, sightings, steady_errors, corrected)
+    return located if named else located.renamed([person_name(rank + 1) for rank in range(len(targets))])
 
 
-def locate_targets(
-    frames: Path, dem: Path, detections: Path, method: str, settings: EstimatorSettings, out: Path
-) -> list[Target]:
-    """Write `targets.csv` and `rays.csv` into `out`. Every method gets all of a target's rays in a flight."""
-    chosen = find_method(method)
-    targets_path, rays_path = out / "targets.csv", out / "rays.csv"
-    for source in (frames, detections):
-        if source.resolve() in (targets_path.resolve(), rays_path.resolve()):
-            raise InputError(f"The output would replace {source}. Choose another folder.")
-    with open_terrain(dem) as terrain:
-        sightings = Sightings.cast(read_frames(frames), read_detections(detections), terrain, settings)
-    targets = [_locate(track, sightings, chosen, settings) for track in sightings.tracks]
-    try:
-        write_rays(rays_path, sightings, {})
-        write_csv(targets_path, _COLUMNS, (_row(target, sightings) for target in targets))
-    except OSError as error:
-        raise InputError(f"Cannot write into {out}: {error.strerror}. Choose another folder.") from None
-    if not any(len(track.valid) for track in sightings.tracks):
-        raise InputError(
-            f"No detection gave a position ({sightings.failures()}); {rays_path} lists them. Check that "
-            "pitch is 0 when level and −90 straight down, that the DEM covers the view, and that the class "
-            "is `person`."
-        )
-    if failures := sightings.failures():
-        logging.getLogger(__name__).warning("Rays without a fix: %s. See %s.", failures, rays_path)
-    return targets
-
-
-def _locate(track: Track, sightings: Sightings, method: Method, settings: EstimatorSettings) -> Target:
+def _locate(
+    track: Track, sightings: Sightings, solution: Solution, method: Method | None, settings: EstimatorSettings
+) -> Target:
+    """The target, as yet without its radius."""
     frames, seen = sightings.frames, sightings.rays.take(track.sightings)
-    best = np.lexsort([seen.ranges_m, -seen.scores])[0]
-    times = frames.times[seen.frame[0]], frames.times[seen.frame[-1]]
-    rest = np.nan, int(track.sightings[best]), seen.scores[best], frames.images[seen.frame[best]], *times
-    if not len(track.valid):
-        return Target(track, np.full(3, np.nan), ["no-fix"], *rest)
-    bundle = Bundle.of(sightings.rays.take(track.valid), settings)
-    fit_enu = method.fit_enu(bundle, settings)
-    flags = flag_estimate(bundle, fit_enu, method, settings)
-    if len(track.valid) > 1 and not sightings.detections.targets[track.valid[0]]:
-        flags.append("assumed-one-target")
-    return Target(track, bundle.on_ground(fit_enu), flags, *rest)
+    best = np.lexsort([seen.ranges_m, -seen.scores])[0]  # NaN sorts last
+    geodetic, flags = _position(track, sightings, solution, method, settings)
+    return Target(
+        track=track,
+        geodetic=geodetic,
+        flags=[flag for flag in FLAGS if flag in flags],
+        radius95_m=np.nan,
+        best=int(track.sightings[best]),
+        score=float(seen.scores[best]),
+        best_image=frames.images[seen.frame[best]],
+        first_seen=frames.times[seen.frame[0]],
+        last_seen=frames.times[seen.frame[-1]],
+    )
 
 
-def _row(target: Target, sightings: Sightings) -> list[object]:
-    track, frames = target.track, sightings.frames
-    seen = sightings.rays.take(track.sightings)
-    best = np.lexsort([seen.ranges_m, -seen.scores])[0]  # the highest score, then the nearest; NaN sorts last
-    latitude, longitude, height_m = position_cells(target.geodetic)
-    return [
-        *(track.target, latitude, longitude, target.mgrs, height_m, None, len(track.valid)),
-        *(fixed(seen.scores[best], 3), frames.times[seen.frame[0]], frames.times[seen.frame[-1]]),
-        *(frames.images[seen.frame[best]], " ".join(target.flags), track.flight),
-    ]
+def _position(
+    track: Track, sightings: Sightings, solution: Solution, method: Method | None, settings: EstimatorSettings
+) -> tuple[Floats, set[str]]:
+    belief = solution.belief_of(track.valid)
+    if belief is None:
+        return np.full(3, np.nan), {"no-fix"}
+    used = track.valid
+    if belief.last_ray is not None:
+        used = np.array([belief.last_ray if belief.last_ray in used else used[-1]])
+    bundle = Bundle.of(sightings.rays.take(used), settings)
+    if method is None:
+        geodetic = belief.geodetic
+        fit_enu = bundle.frame.to_enu(to_ecef(geodetic))
+    else:
+        fit_enu = method.fit_enu(bundle, settings)
+        geodetic = bundle.on_ground(fit_enu)
+    flags = set(flag_estimate(bundle, fit_enu, geodetic, bool(method and method.fits_rays), settings))
+    if belief.last_ray is not None:
+        flags = flags - {"few-rays"} | {"moving"}
+    if len(track.valid) == 1:
+        flags.add("single-sighting")
+    if solution.fits[track.flight].hypothesis.wrong_altitude:
+        flags.add("wrong-altitude")
+    return geodetic, flags

@@ -1,6 +1,7 @@
 """Which rays belong together: one target in one flight, and its unbroken sequences."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,17 +29,26 @@ class Track:
     """`valid`, cut at each long pause. Without times, it is one sequence."""
 
 
-def group_tracks(frames: Frames, detections: Detections, rays: Rays, gap_s: float) -> list[Track]:
-    """Tracks by flight and target. Without target names a flight has one target, named after it."""
+def name_by_flight(frames: Frames, detections: Detections, rays: Rays) -> list[str]:
+    """Each ray's target. Without names a flight has one, named after it, as the paper assumes."""
+    flights = (frames.flights[frame] for frame in rays.frame)
+    return [
+        name or flight or _UNNAMED_TARGET for name, flight in zip(detections.targets, flights, strict=True)
+    ]
+
+
+def group_tracks(
+    frames: Frames, detections: Detections, rays: Rays, names: Sequence[str], gap_s: float
+) -> list[Track]:
+    """Tracks by flight and by each ray's target in `names`."""
     members: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
     for ray in np.flatnonzero(rays.reasons != NoFix.NOT_A_PERSON.value).tolist():
-        frame, name = int(rays.frame[ray]), detections.targets[ray]
-        flight = frames.flights[frame]
-        first = members[flight, name or flight or _UNNAMED_TARGET].setdefault(frame, ray)
+        frame = int(rays.frame[ray])
+        first = members[frames.flights[frame], names[ray]].setdefault(frame, ray)
         if first != ray:
             fix = (
-                f"Both are named {name!r}: rename or remove one."
-                if name
+                f"Both are named {names[ray]!r}: rename or remove one."
+                if detections.targets[ray]
                 else "Without a `target` column a flight must show one person: add that column, naming each."
             )
             raise InputError(

@@ -10,6 +10,7 @@ import numpy as np
 
 from rescueaudit.geolocation.geodesy import Floats
 from rescueaudit.geolocation.methods import ABLATION, METHODS
+from rescueaudit.geolocation.scoring import FEWEST_CLUSTERS
 from rescueaudit.reporting.localization_results import LocalizationResults, numbers
 from rescueaudit.reporting.table import Table
 
@@ -19,6 +20,11 @@ _STATISTICS = {
     "rmse_m": "RMSE (m)",
     "p90_m": "P90 error (m)",
     "p95_m": "P95 error (m)",
+}
+_INTERVAL_NOTES = {
+    "flights": "Intervals resample whole flights.",
+    "targets": "With so few flights, intervals resample targets, and miss the errors that a flight's share.",
+    None: f"An interval needs {FEWEST_CLUSTERS} flights or targets.",
 }
 
 
@@ -73,7 +79,7 @@ def ablation(results: LocalizationResults) -> Table:
     key = "G: all of a flight's rays. R: ray consistency. H: Huber loss."
     return Table(
         "Ablation of GCR-HRCO's three modules",
-        ["Setting", *"GRH", *_STATISTICS.values()],
+        ["Setting", *"GRH", *_error_columns(results)],
         rows,
         results.provenance,
         [key, *_scoring_notes(results)],
@@ -81,12 +87,21 @@ def ablation(results: LocalizationResults) -> Table:
 
 
 def comparison(results: LocalizationResults) -> Table:
+    """Results that were stored without `self-calibrating` and the radii give the paper's table alone."""
+    radii = results.summary.get("radii", {})
+    rows = [
+        [label, *_errors(results, name)]
+        + ([f"{radii[name]['median_m']:.1f}", f"{radii[name]['inside']:.0%}"] if radii else [])
+        for name, label in METHODS.items()
+        if name in results.summary["errors"]
+    ]
+    note = "The self-calibrating fit, which is not the paper's, sees all rays to all of a flight's targets."
     return Table(
-        "GCR-HRCO and conventional localization methods",
-        ["Method", *_STATISTICS.values()],
-        [[method.label, *_errors(results, name)] for name, method in METHODS.items()],
+        "GCR-HRCO and other localization methods",
+        ["Method", *_error_columns(results), *["Median radius (m)", "Inside the radius"] * bool(radii)],
+        rows,
         results.provenance,
-        _scoring_notes(results),
+        [*_scoring_notes(results), *[note] * bool(radii)],
     )
 
 
@@ -94,8 +109,15 @@ def _span(values_m: Floats) -> str:
     return f"{values_m.min():.2f}–{values_m.max():.2f} m"
 
 
+def _error_columns(results: LocalizationResults) -> list[str]:
+    return [*_STATISTICS.values(), *["Mean's 95% interval (m)"] * bool(results.summary.get("intervals_over"))]
+
+
 def _errors(results: LocalizationResults, method: str) -> list[str]:
-    return [f"{results.summary['errors'][method][key]:.3f}" for key in _STATISTICS]
+    cells = [f"{results.summary['errors'][method][key]:.3f}" for key in _STATISTICS]
+    if results.summary.get("intervals_over"):
+        cells.append("{:.2f} to {:.2f}".format(*results.summary["intervals"][method]["mean_m"]))
+    return cells
 
 
 def _scoring_notes(results: LocalizationResults) -> list[str]:
@@ -105,7 +127,8 @@ def _scoring_notes(results: LocalizationResults) -> list[str]:
         if results.summary["data"]["timed"]
         else "The frames have no times, so each target has one sequence per flight and G changes nothing."
     )
-    return ["One horizontal error per sequence.", pooling, *_omissions(results)]
+    intervals = _INTERVAL_NOTES[results.summary.get("intervals_over")]
+    return ["One horizontal error per sequence.", pooling, intervals, *_omissions(results)]
 
 
 def _omissions(results: LocalizationResults) -> list[str]:

@@ -7,6 +7,8 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from rescueaudit.settings.section import Fraction, Section, StudyPath
 from rescueaudit.settings.telemetry import TelemetrySettings
 
+MATCH_M = 30.0
+
 _Degrees = Annotated[float, Field(ge=0, le=10)]
 
 
@@ -97,6 +99,12 @@ class SweepSettings(Section):
     """Multiples of all errors in yaw, pitch and roll."""
     outlier_share: tuple[Fraction, ...] = (0, 0.05, 0.2, 0.4)
     """Chances that a box lies on something else."""
+
+    @model_validator(mode="after")
+    def _sweeps_something(self) -> Self:
+        if not any(isinstance(values, tuple) and values for _, values in self):
+            raise ValueError("every list is empty: give one a value, or leave `sweeps` out")
+        return self
 
 
 class PriorSettings(Section):
@@ -191,7 +199,7 @@ class LocateSettings(Section):
     """Constants of the methods."""
     telemetry: TelemetrySettings = TelemetrySettings()
     """What the flight's files do not say."""
-    match_m: PositiveFloat = 30.0
+    match_m: PositiveFloat = MATCH_M
     """Farthest that a person found among unnamed detections may be from the true position it is scored by."""
     sweeps: SweepSettings | None = None
     """Simulated flights in which one factor changes at a time. An empty list leaves its factor out."""

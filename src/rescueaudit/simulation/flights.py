@@ -59,7 +59,9 @@ def draw_flights(settings: FlightSettings, dem: Path) -> Simulated:
     survey_error_m = hills.survey_error(terrain_random, settings.dem_error_m)
     if settings.roughness_m:
         heights_m = hills.roughen(heights_m, terrain_random, settings.roughness_m)
-    hills.write_dem(dem, sum(hills.resample(m, settings.dem_cell_arcsec) for m in (heights_m, survey_error_m)))
+    hills.write_dem(
+        dem, sum(hills.resample(m, settings.dem_cell_arcsec) for m in (heights_m, survey_error_m))
+    )
 
     truth, logs, boxes, scores = {}, [], [], []
     images, flights, times_s, seen_in, targets = [], [], [], [], []

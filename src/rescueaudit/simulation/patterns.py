@@ -97,7 +97,9 @@ def _lanes(settings: FlightSettings, random: np.random.Generator) -> tuple[Float
 def _arc(settings: FlightSettings, random: np.random.Generator) -> tuple[Floats, Floats, Floats]:
     """The same of a level arc, with the camera aimed at its centre, near which the people are."""
     heading, depression = random.uniform(0, 2 * np.pi), np.radians(random.uniform(*_ARC_DEPRESSION_DEG))
-    yaws = heading + np.radians(settings.arc_deg) * ((np.arange(settings.photos) + 0.5) / settings.photos - 0.5)
+    yaws = heading + np.radians(settings.arc_deg) * (
+        (np.arange(settings.photos) + 0.5) / settings.photos - 0.5
+    )
     path_enu = settings.range_m * ([0, 0, np.sin(depression)] - headings_enu(yaws) * np.cos(depression))
     people_enu = random.uniform(-1, 1, (settings.targets, 3)) * _ARC_SCATTER * settings.range_m
     return path_enu, _attitudes_deg(yaws, depression), people_enu
@@ -130,7 +132,9 @@ def _try_pass(
     ground_m = terrain.sample(to_geodetic(at_target.to_ecef(middle_enu)))[0]
     middle_enu[2] = ground_m + random.uniform(*ABOVE_GROUND_M) - target_geodetic[2]
     seconds = np.arange(count)[:, None] - (count - 1) / 2
-    path_enu = middle_enu + seconds * random.uniform(*_SPEED_M_S) * headings_enu(random.uniform(0, 2 * np.pi, 1))
+    path_enu = middle_enu + seconds * random.uniform(*_SPEED_M_S) * headings_enu(
+        random.uniform(0, 2 * np.pi, 1)
+    )
     east, north, up = -middle_enu
     aim_deg = np.degrees([np.arctan2(east, north), np.arctan2(up, np.hypot(east, north))])
     yaw_deg, pitch_deg = aim_deg + random.uniform(-_AIM_DEG, _AIM_DEG, 2)
