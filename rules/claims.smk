@@ -17,7 +17,7 @@ rule store_claims:
     log:
         LAYOUT.log("store_claims"),
     params:
-        trigger=trigger(papers=PAPERS, code=script_code("store_claims")),
+        trigger=trigger(files=STUDY.claims, papers=PAPERS, code=script_code("store_claims")),
     resources:
         mem_mb=500,
     script:

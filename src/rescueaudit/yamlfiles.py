@@ -10,6 +10,9 @@ from pydantic import ValidationError
 from rescueaudit.errors import InputError
 from rescueaudit.settings.section import UnknownKeyError
 
+YAML_ERRORS = (yaml.YAMLError, ValueError, OverflowError)
+"""PyYAML lets the last two out, for an impossible date or character."""
+
 
 class NestedValueError(ValueError):
     """A validator's complaint about a key within the value that it checks."""
@@ -29,7 +32,7 @@ def parse_yaml(text: str, path: Path, loader: Any = yaml.SafeLoader) -> tuple[ya
         return root, parser.construct_document(root)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply. Check the brackets.") from None
-    except yaml.YAMLError as error:
+    except YAML_ERRORS as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
         problem = getattr(error, "problem", error)

@@ -90,6 +90,7 @@ def test_other_spellings_read_the_same(read, old, new):
         ("{name: Moors}", "[" * 5000, r"line 2: nested too deeply"),
         ("Doe", "x" * MAX_BYTES, "over 200 kB"),
         ("    rows", "\trows", r"line 9: not valid YAML"),
+        ("Doe", '"\\U99999999"', "not valid YAML"),
         (CLEAN, "", "holds no claims"),
     ],
     ids=lambda value: value[:16],

@@ -213,7 +213,7 @@ def test_localization(evidence):
     assert judge(evidence, *claim, {"tolerance": 0.5}).verdict == "inconclusive"
     assert judge(evidence, *claim, dataset={"frames": 92}).note == "another dataset (154 frames, not 92)"
     assert judge(evidence, "all", "flights", "6").verdict == "differs"
-    evidence.localization["data"]["flights"] = 2
+    evidence.localization["intervals"]["gcr-hrco"]["mean_m"] = None
     assert judge(evidence, *claim).note.startswith("too few flights")
 
 

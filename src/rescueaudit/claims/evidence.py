@@ -76,7 +76,7 @@ class Evidence:
         return difference(runs[0], runs[1], support) if len(runs) > 1 else estimate(runs[0], support)
 
     def error_interval(self, method: str, metric: str) -> tuple[float, float] | None:
-        """Over flights. Results from before there were intervals have none."""
+        """Over flights, or else targets. None where both are few."""
         ends = (self.localization or {}).get("intervals", {}).get(method, {}).get(metric)
         return (ends[0], ends[1]) if ends else None
 

@@ -12,7 +12,7 @@ from rescueaudit.errors import InputError
 from rescueaudit.layout import Layout
 from rescueaudit.settings.claims import PUBLISHED, built_in_claims, claims_path
 from rescueaudit.textfiles import check_format_version, read_json, read_text, write_json
-from rescueaudit.yamlfiles import located_error, parse_yaml
+from rescueaudit.yamlfiles import YAML_ERRORS, located_error, parse_yaml
 
 MAX_BYTES = 200_000
 _MAX_DEPTH = 10
@@ -38,10 +38,10 @@ def _refuse_expansion(text: str, path: Path) -> None:
     try:
         for event in yaml.parse(text, yaml.BaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent):
+            if (depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent)) and event.start_mark:
                 problem = "nested too deeply" if depth > _MAX_DEPTH else "write this out, without an *alias"
                 raise InputError(f"{path}, line {event.start_mark.line + 1}: {problem}.")
-    except yaml.YAMLError:
+    except YAML_ERRORS:
         return  # `parse_yaml` reports it
 
 

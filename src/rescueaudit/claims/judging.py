@@ -14,7 +14,6 @@ from rescueaudit.datasets.dataset import SPLITS
 from rescueaudit.settings.training import ModelEntry
 
 TOLERANCE_POINTS, TOLERANCE_M, TOLERANCE_PERCENT = 1.0, 1.0, 10.0
-MIN_FLIGHTS = 5
 _GFLOPS_SIZE = 640
 _REIMPLEMENTED = "our reimplementation"
 _NO_FLIGHTS = Outcome(NOT_RUN, notes=("the study has no flights",))
@@ -177,7 +176,7 @@ def _localization(claim: Claim, paper: Paper, evidence: Evidence) -> Outcome:
         return _NO_FLIGHTS
     if refusal := _refused(obstacles.of_flights(evidence, paper.dataset)):
         return refusal
-    metric, flights = claim.quantity.metric, summary["data"]["flights"]
+    metric = claim.quantity.metric
     if metric in FLIGHT_COUNTS:
         return _exactly(claim, summary["data"][metric], str(summary["data"][metric]))
     method = next((name for name in summary["errors"] if name.lower() == claim.subject.lower()), None)
@@ -185,8 +184,8 @@ def _localization(claim: Claim, paper: Paper, evidence: Evidence) -> Outcome:
         return Outcome(NOT_RUN, notes=(f"not in the study ({claim.subject})",))
     interval = evidence.error_interval(method, metric)
     ours = _shown(summary["errors"][method][metric], interval, ".3f")
-    if flights < MIN_FLIGHTS or not interval:
-        return Outcome(NO_VERDICT, ours, notes=(f"too few flights for an interval ({flights})",))
+    if not interval:
+        return Outcome(NO_VERDICT, ours, notes=("too few flights or targets for an interval",))
     metres = claim.table.tolerance or TOLERANCE_M
     verdict = compare(interval, claim.printed.value, metres)
     return Outcome(verdict, ours, f"{metres:g} m", ("from the study's own detections",))

@@ -114,7 +114,7 @@ def _left_out(records: Records, layout: Layout) -> list[ProtocolWarning]:
     dropped = {
         (entry.model, entry.seed)
         for entry in read_ledger(layout.manifests)
-        if entry.is_use and entry.model in records and entry.seed not in records[entry.model]
+        if entry.is_use and entry.model and entry.model in records and entry.seed not in records[entry.model]
     }
     runs = _some([f"{model} seed {seed}" for model, seed in sorted(dropped)])
     text = f"Missing seeds: runs that were scored on the test set are left out ({runs})."
