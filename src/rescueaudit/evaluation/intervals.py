@@ -72,7 +72,7 @@ class Estimate:
         """95%, for these very runs on all images like these. It says nothing about another seed."""
         if self.reason not in ("", "one seed"):
             return None
-        return self._around(self._half_width((), LEVEL))
+        return self._interval((), LEVEL)
 
     @property
     def sign(self) -> int:
@@ -81,7 +81,7 @@ class Estimate:
         return (low > 0) - (high < 0)
 
     def at_level(self, level: float) -> Interval | None:
-        return None if self.reason else self._around(self._half_width(self.seed_terms, level))
+        return None if self.reason else self._interval(self.seed_terms, level)
 
     def detectable(self, seeds: float) -> float | None:
         """The least true difference that `corrected` would show with 80% power. `seeds` may be infinite."""
@@ -109,7 +109,7 @@ class Estimate:
     def _half_width(self, seed_terms: tuple[tuple[float, float], ...], level: float) -> float:
         tail, groups = (1 - level) / 2, self.support.effective_groups
         if self.saturated:  # Clopper and Pearson's limit, with each group as one trial
-            return 1 - tail ** (1 / groups)
+            return float(1 - tail ** (1 / groups))
         by_groups = stdtrit(max(groups - 1, 1), 1 - tail) ** 2
         by_seeds = sum(stdtrit(seeds - 1, 1 - tail) ** 2 * variance / seeds for variance, seeds in seed_terms)
         # Seeds that agree by chance must not give a narrower interval than the runs' own.
@@ -117,9 +117,18 @@ class Estimate:
             max(by_seeds + by_groups * self.shared_variance, by_groups * self.resampled_variance)
         )
 
-    def _around(self, half_width: float) -> Interval:
+    def _interval(self, seed_terms: tuple[tuple[float, float], ...], level: float) -> Interval:
         assert self.mean is not None
-        return max(self.mean - half_width, self.bounds[0]), min(self.mean + half_width, self.bounds[1])
+        mean, sample = self.mean, self._half_width((), level)
+        below = above = whole = self._half_width(seed_terms, level)
+        if self.bounds == FRACTION and 0 < mean < 1 and not self.saturated:
+            # A fraction varies less near 0 and 1, so a lucky sample also looks too certain. Toward the
+            # middle, the sample's part reaches as far as Wilson's interval with the same variance does.
+            k = sample**2 / (mean * (1 - mean))
+            reach = (k * abs(0.5 - mean) + math.sqrt(sample**2 + k**2 / 4)) / (1 + k)
+            inward = math.sqrt(whole**2 + max(reach**2 - sample**2, 0))
+            below, above = (inward, whole) if mean > 0.5 else (whole, inward)
+        return max(mean - below, self.bounds[0]), min(mean + above, self.bounds[1])
 
 
 def estimate(runs: BySeed, support: Support, bounds: Interval = FRACTION) -> Estimate:

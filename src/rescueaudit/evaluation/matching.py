@@ -10,7 +10,7 @@ from rescueaudit.evaluation.boxes import Boxes, Detections, Truth
 from rescueaudit.evaluation.strata import STRATA, scaled_area
 
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
-_PAIRS_PER_CHUNK = 2_000_000
+_PAIRS_PER_CHUNK = 50_000
 
 
 @dataclass(frozen=True)
@@ -51,24 +51,22 @@ def match_within(
     """`match` for any strata, given as (S, N): whether each box belongs to each."""
     categories = len(truth.categories)
     cell = detections.image * categories + detections.category
-    order = np.lexsort((-detections.score, cell))
-    order = order[_rank_in_run(cell[order]) < max_detections]
-    kept = Detections(*(column[order] for column in vars(detections).values()))
+    order = _by_falling_score(detections.score, cell)
+    if np.bincount(cell).max(initial=0) > max_detections:
+        order = order[_rank_among_equals(cell[order]) < max_detections]
+    kept = Detections(*(column.take(order, axis=0) for column in vars(detections).values()))
 
     counts = truth_within & ~truth.crowd
-    hit, absorbed, box = _assign(truth, kept, counts)
-    false_alarm = ~hit & ~absorbed & detections_within[:, None, order]
-
-    by_score = np.argsort(-kept.score, kind="stable")
+    hit, matched, box = _assign(truth, kept, counts)
     return Matches(
-        image=kept.image[by_score],
-        category=kept.category[by_score],
-        score=kept.score[by_score],
-        hit=hit.take(by_score, axis=2),
-        false_alarm=false_alarm.take(by_score, axis=2),
+        image=kept.image,
+        category=kept.category,
+        score=kept.score,
+        hit=hit,
+        false_alarm=np.less(matched, detections_within.take(order, axis=1)[:, None], out=matched),
         instances=np.array([np.bincount(truth.category[row], minlength=categories) for row in counts]),
-        detection=order[by_score],
-        box=box[by_score],
+        detection=order,
+        box=box,
     )
 
 
@@ -79,27 +77,40 @@ def in_strata(boxes: Boxes, truth: Truth, strata_size: int) -> NDArray[np.bool_]
     return np.array([(low <= area) & (area < high) for low, high in STRATA.values()])
 
 
-def _rank_in_run(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For sorted `keys`, how many equal keys precede each."""
-    return np.arange(len(keys)) - np.searchsorted(keys, keys)
+def _by_falling_score(score: NDArray[np.float64], cell: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Equal scores go by cell and then by position. A stable sort of them all takes several times as long."""
+    order = np.argsort(-score)
+    same = np.diff(score[order]) == 0
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same)) if same.any() else order[:0]
+    own = order[tied]
+    order[tied] = own[np.lexsort((own, cell[own], -score[own]))]
+    return order
+
+
+def _rank_among_equals(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    """How many equal keys precede each."""
+    order, sizes = np.argsort(keys, kind="stable"), np.bincount(keys)
+    rank = np.empty_like(keys)
+    rank[order] = np.arange(len(keys)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return rank
 
 
 def _assign(truth: Truth, detections: Detections, counts: NDArray[np.bool_]) -> tuple[NDArray, ...]:
-    """(S, T, D) each: the detections that take a box that `counts`, and those that take another; then
+    """(S, T, D) each: the detections that take a box that `counts`, and those that take any; then
     `Matches.box`.
 
-    `detections` are sorted by image, category and falling score. Only those of one image and category
+    `detections` are sorted by falling score. Only those of one image and category
     compete, so round k serves the k-th contender of every image and category together.
     """
     shape = (len(counts), len(IOU_THRESHOLDS))
-    hit, absorbed = np.zeros((2, *shape, len(detections.score)), dtype=np.bool_)
+    hit, matched = np.zeros((2, *shape, len(detections.score)), dtype=np.bool_)
     taken = np.zeros((*shape, len(truth.crowd)), dtype=np.bool_)
     cell = detections.image * len(truth.categories) + detections.category
     truth_cell = truth.image * len(truth.categories) + truth.category
     detection, box, iou = overlapping_pairs(truth, detections, truth_cell, cell, IOU_THRESHOLDS[0])
     box_hit = np.full(len(cell), -1)
     contenders, contender_of_pair = np.unique(detection, return_inverse=True)
-    turn = _rank_in_run(cell[contenders])[contender_of_pair]
+    turn = _rank_among_equals(cell[contenders])[contender_of_pair]
     order = np.lexsort((box, iou, detection, turn))
     _, round_starts = np.unique(turn[order], return_index=True)
 
@@ -112,13 +123,13 @@ def _assign(truth: Truth, detections: Detections, counts: NDArray[np.bool_]) -> 
         preference = np.arange(size) + size * counts[:, None, boxes]
         choice = np.maximum.reduceat(np.where(free, preference, -1), first, axis=2)
         hit[:, :, players] = choice >= size
-        absorbed[:, :, players] = (choice >= 0) & (choice < size)
+        matched[:, :, players] = choice >= 0
         stratum, threshold, player = np.nonzero(choice >= 0)
         chosen = boxes[choice[stratum, threshold, player] % size]
         taken[stratum, threshold, chosen] = ~truth.crowd[chosen]
         loosest = (stratum == 0) & (threshold == 0) & counts[0, chosen]
         box_hit[players[player[loosest]]] = chosen[loosest]
-    return hit, absorbed, box_hit
+    return hit, matched, box_hit
 
 
 def overlapping_pairs(
@@ -128,16 +139,21 @@ def overlapping_pairs(
     cell: NDArray[np.int64],
     lowest: float,
 ) -> list[NDArray]:
-    """Detection index, truth index and IoU of the pairs that share a cell and reach the IoU `lowest`."""
+    """Detection index, truth index and IoU of the pairs that share a cell and reach the IoU `lowest` > 0."""
     by_cell = np.argsort(truth_cell, kind="stable")
-    first = np.searchsorted(truth_cell[by_cell], cell)
-    count = np.searchsorted(truth_cell[by_cell], cell, side="right") - first
+    in_cell = np.bincount(truth_cell, minlength=cell.max(initial=0) + 1)
+    first, count = (np.cumsum(in_cell) - in_cell)[cell], in_cell[cell]
+    left, right = detections.xywh[:, 0], detections.xywh[:, 0] + detections.xywh[:, 2]
+    box_left, box_right = truth.xywh[by_cell, 0], truth.xywh[by_cell, 0] + truth.xywh[by_cell, 2]
     found = []
     for chunk in np.array_split(np.arange(len(cell)), 1 + count.sum() // _PAIRS_PER_CHUNK):
         sizes = count[chunk]
         detection = np.repeat(chunk, sizes)
-        box = by_cell[np.repeat(first[chunk] - (np.cumsum(sizes) - sizes), sizes) + np.arange(len(detection))]
-        iou = _iou(detections.xywh[detection], truth.xywh[box], truth.crowd[box])
+        box = np.repeat(first[chunk] - (np.cumsum(sizes) - sizes), sizes) + np.arange(len(detection))
+        # Most pairs lie side by side, which is cheap to see.
+        near = np.flatnonzero((left[detection] < box_right[box]) & (right[detection] > box_left[box]))
+        detection, box = detection[near], by_cell[box[near]]
+        iou = _iou(detections.xywh.take(detection, axis=0), truth.xywh.take(box, axis=0), truth.crowd[box])
         close = iou >= lowest
         found.append((detection[close], box[close], iou[close]))
     return [np.concatenate(column) for column in zip(*found, strict=True)]

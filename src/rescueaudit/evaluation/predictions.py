@@ -1,16 +1,20 @@
 """Predictions as COCO results JSON."""
 
-import math
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache, cached_property
+from itertools import chain, pairwise
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
+import msgspec
 import numpy as np
 
 from rescueaudit.datasets.coco import normalise_id
 from rescueaudit.errors import InputError
 from rescueaudit.evaluation.boxes import Detections, Truth, index_by_id
-from rescueaudit.textfiles import read_json, write_json
+from rescueaudit.textfiles import read_json, read_text, write_json
 
 CategoryIds = Literal["auto", "truth", "ultralytics"]
 
@@ -31,62 +35,111 @@ def write_predictions(path: Path, truth: Truth, detections: Detections) -> None:
     write_json(path, entries, compact=True)
 
 
+class _Entry(msgspec.Struct, gc=False):
+    bbox: tuple[float, float, float, float]
+    score: float
+    category_id: int
+    image_id: int | str | None = None
+    file_name: str | None = None
+
+
 def read_predictions(path: Path, truth: Truth, category_ids: CategoryIds = "auto") -> Detections:
     """Read any tool's predictions on the images of `truth`. A `file_name` outranks an `image_id`."""
-    entries = read_json(path)
-    if isinstance(entries, dict) and isinstance(entries.get("annotations"), list):
-        names = {image.get("id"): image.get("file_name") for image in entries.get("images", [])}
-        entries = [
-            {"file_name": names.get(entry.get("image_id")), **entry} for entry in entries["annotations"]
-        ]
-    if not isinstance(entries, list):
-        raise InputError(f"{path} is not COCO predictions: a list of image_id, category_id, bbox and score.")
-    finder = _ImageFinder(truth)
-    rows = np.empty((len(entries), 7))
-    for index, entry in enumerate(entries):
+    entries, class_names = _read_entries(path)
+    count = len(entries)
+    xywh = np.fromiter(chain.from_iterable([entry.bbox for entry in entries]), float, 4 * count).reshape(
+        -1, 4
+    )
+    score = np.fromiter([entry.score for entry in entries], float, count)
+    if not (np.isfinite(score).all() and np.isfinite(xywh).all() and xywh[:, 2:].min(initial=0) >= 0):
+        index = int(np.argmin(np.isfinite(score) & np.isfinite(xywh).all(1) & (xywh[:, 2:] >= 0).all(1)))
+        raise _unusable(path, index, msgspec.structs.asdict(entries[index]))
+
+    # Tools write an image's predictions together, so few entries need looking up.
+    starts = [0] * bool(entries) + [
+        index
+        for index, (before, entry) in enumerate(pairwise(entries), 1)
+        if entry.image_id != before.image_id or entry.file_name != before.file_name
+    ]
+    finder, images = _ImageFinder(truth), []
+    for index in starts:
         try:
-            x, y, width, height = entry["bbox"]
-            rows[index] = (finder.index(entry), entry["category_id"], x, y, width, height, entry["score"])
+            images.append(finder.index(entries[index].file_name, entries[index].image_id))
         except InputError as error:
             raise InputError(f"{path}, prediction {index + 1}: {error}") from None
+    image = np.repeat(np.array(images, np.int64), np.diff([*starts, count]))
+
+    stated = [entry.category_id for entry in entries]
+    ids = sorted(set(stated))
+    if category_ids == "auto" and all(truth.class_names.count(class_names.get(i, "")) == 1 for i in ids):
+        indices = [truth.class_names.index(class_names[i]) for i in ids]
+    else:
+        indices = _category_indices(path, ids, truth, (entries[index] for index in starts), category_ids)
+    category = np.fromiter(map(dict(zip(ids, indices, strict=True)).__getitem__, stated), np.int64, count)
+    return Detections(image, category, xywh, score)
+
+
+def _read_entries(path: Path) -> tuple[list[_Entry], dict[Any, str]]:
+    """The entries, and the file's own name for each category id if it has any."""
+    with suppress(msgspec.MsgspecError, RecursionError):
+        return msgspec.json.decode(read_text(path), type=list[_Entry]), {}
+    # Not a plain list of plain values: a whole COCO file, numbers in quotes, or a fault to be named.
+    content, file_names, class_names = read_json(path), {}, {}
+    if isinstance(content, dict) and isinstance(content.get("annotations"), list):
+        file_names = _field_by_id(content.get("images"), "file_name")
+        class_names = _field_by_id(content.get("categories"), "name")
+        content = content["annotations"]
+    if not isinstance(content, list):
+        raise InputError(f"{path} is not COCO predictions: a list of image_id, category_id, bbox and score.")
+    entries = []
+    for index, entry in enumerate(content):
+        try:
+            x, y, width, height = map(float, entry["bbox"] if isinstance(entry["bbox"], list) else ())
+            image, category = entry.get("image_id"), float(entry["category_id"])
+            image = image if isinstance(image, str) else normalise_id(image)
+            name = entry.get("file_name", file_names.get(normalise_id(image)))
+            if not category.is_integer():
+                raise ValueError
+            box, score = (x, y, width, height), float(entry["score"])
+            entries.append(_Entry(box, score, int(category), image, str(name) if name else None))
         except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
-            rows[index] = math.nan
-    for index in np.flatnonzero(~np.isfinite(rows).all(axis=1) | (rows[:, 4:6] < 0).any(axis=1))[:1]:
-        raise InputError(
-            f"{path}, prediction {index + 1} is {str(entries[index])[:150]}. It needs `image_id` or "
-            "`file_name`, and numbers for `category_id`, `score` and `bbox` (x, y, width ≥ 0, height ≥ 0)."
-        )
-    ids, inverse = np.unique(rows[:, 1], return_inverse=True)
-    categories = _category_indices(path, ids.tolist(), truth, entries, category_ids)
-    return Detections(
-        rows[:, 0].astype(np.int64), np.array(categories, np.int64)[inverse], rows[:, 2:6], rows[:, 6]
+            raise _unusable(path, index, entry) from None
+    return entries, class_names
+
+
+def _field_by_id(records: Any, field: str) -> dict[Any, str]:
+    usable = [r for r in records if isinstance(r, dict) and r.get(field)] if isinstance(records, list) else []
+    return {normalise_id(record.get("id")): str(record[field]).strip() for record in usable}
+
+
+def _unusable(path: Path, index: int, entry: Any) -> InputError:
+    return InputError(
+        f"{path}, prediction {index + 1} is {str(entry)[:150]}. It needs `image_id` or "
+        "`file_name`, and numbers for `category_id`, `score` and `bbox` (x, y, width ≥ 0, height ≥ 0)."
     )
 
 
 class _ImageFinder:
     def __init__(self, truth: Truth) -> None:
-        self._by_id = index_by_id(truth.images)
-        self._by_path, self._by_name, self._by_stem = (defaultdict[str, list[int]](list) for _ in range(3))
-        for index, image in enumerate(truth.images):
-            path = _path(image["file_name"])
-            self._by_path[str(path)].append(index)
-            self._by_name[path.name].append(index)
-            self._by_stem[str(_ultralytics_id(path))].append(index)
-        self._found: dict[tuple[Any, Any], int] = {}
+        self._images, self._by_id = truth.images, index_by_id(truth.images)
+        self.index = cache(self._find)
 
-    def index(self, entry: dict[str, Any]) -> int:
-        key = (entry.get("file_name"), entry.get("image_id"))
-        if key not in self._found:
-            self._found[key] = self._find(*key)
-        return self._found[key]
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], list[int]]:
+        found = defaultdict(list)
+        for index, image in enumerate(self._images):
+            path = _path(image["file_name"])
+            for key in (("path", str(path)), ("name", path.name), ("stem", str(_ultralytics_id(path)))):
+                found[key].append(index)
+        return found
 
     def _find(self, name: Any, image_id: Any) -> int:
         if name:
-            found = self._by_path[str(_path(name))] or self._by_name[_path(name).name]
+            found = self._by_name["path", str(_path(name))] or self._by_name["name", _path(name).name]
         elif normalise_id(image_id) in self._by_id:
             found = [self._by_id[normalise_id(image_id)]]
         else:
-            found = self._by_stem[image_id] if isinstance(image_id, str) else []
+            found = self._by_name["stem", image_id] if isinstance(image_id, str) else []
         if not found:
             raise InputError(
                 f"the truth has no image {name or image_id!r}. Give the truth of the same split."
@@ -105,7 +158,7 @@ def _ultralytics_id(path: PurePosixPath) -> int | str:
 
 
 def _category_indices(
-    path: Path, ids: list[float], truth: Truth, entries: list[dict[str, Any]], reading: CategoryIds
+    path: Path, ids: list[int], truth: Truth, entries: Iterable[_Entry], reading: CategoryIds
 ) -> list[int]:
     """Ultralytics writes a class's position plus 1, where other tools write the truth's id."""
     maps = {
@@ -124,13 +177,13 @@ def _category_indices(
         )
     if not readings:
         raise InputError(
-            f"{path} uses the category ids {', '.join(f'{i:g}' for i in ids)}, and the truth has "
+            f"{path} uses the category ids {', '.join(map(str, ids))}, and the truth has "
             f"{', '.join(str(c['id']) for c in truth.categories)}. "
             "Use the truth's, or --category-ids ultralytics if they are class + 1."
         )
     return list(readings.pop())
 
 
-def _looks_like_ultralytics(entry: dict[str, Any]) -> bool:
-    name = str(entry.get("file_name"))
-    return "/" not in name and entry.get("image_id") == _ultralytics_id(PurePosixPath(name))
+def _looks_like_ultralytics(entry: _Entry) -> bool:
+    name = str(entry.file_name)
+    return "/" not in name and entry.image_id == _ultralytics_id(PurePosixPath(name))

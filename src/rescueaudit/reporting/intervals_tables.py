@@ -13,7 +13,7 @@ from rescueaudit.reporting.intervals_results import IntervalResults, key_name, p
 from rescueaudit.reporting.seeds import mean_and_sd
 from rescueaudit.reporting.table import UNDEFINED, Table
 
-__all__ = ["TABLES", "verdict", "with_interval"]
+__all__ = ["TABLES", "finding", "verdict", "with_interval"]
 
 _FEW = (
     f"Few: under {FEW_INSTANCES} instances or {FEW_GROUPS} effective groups, so the interval is not reliable."
@@ -39,6 +39,14 @@ def verdict(comparison: Comparison, rival: str) -> str:
     if change.sign:
         return f"{rival} is {'better' if change.sign > 0 else 'worse'} than {baseline}: {figures}."
     return f"{rival} cannot be told from {baseline}: {figures}."
+
+
+def finding(comparison: Comparison, rival: str, key: Key = PRIMARY) -> str:
+    """One of "better", "worse", "not shown" and "no verdict", by the corrected interval."""
+    change = comparison.difference(rival, *key)
+    if change.reason or _doubt(comparison, rival, change):
+        return "no verdict"
+    return ("not shown", "better", "worse")[change.sign]
 
 
 def _doubt(comparison: Comparison, rival: str, change: Estimate) -> str:
@@ -102,7 +110,6 @@ def differences_table(results: IntervalResults) -> Table:
     for key in shown_keys(comparison):
         for rival in comparison.rivals:
             change = comparison.difference(rival, *key)
-            decided = not change.reason and not _doubt(comparison, rival, change)
             rows.append(
                 [
                     key_name(key),
@@ -111,7 +118,7 @@ def differences_table(results: IntervalResults) -> Table:
                     span(change.interval, signed=True),
                     span(change.corrected, signed=True),
                     str(change.family),
-                    ("undecided", "better", "worse")[change.sign] if decided else "no verdict",
+                    finding(comparison, rival, key),
                     _caution(change),
                 ]
             )
@@ -128,7 +135,7 @@ def differences_table(results: IntervalResults) -> Table:
     notes = [
         *_notes(comparison),
         "The finding follows the corrected interval (Bonferroni): mAP50-95 is corrected for the number of "
-        "rivals, and each other row for the whole table.",
+        "rivals, and each other row for the whole table. Where it holds zero, a difference is not shown.",
         _FEW,
     ]
     caption = f"Differences from {comparison.baseline}, in percentage points"

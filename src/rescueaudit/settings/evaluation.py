@@ -1,4 +1,4 @@
-"""The `evaluate`, `latency` and `leak_cost` sections."""
+"""The `evaluate` and `leak_cost` sections."""
 
 from typing import Annotated
 
@@ -24,15 +24,6 @@ class EvaluateSettings(Section):
     """Resamples of the duplicate groups behind each interval."""
     gains: tuple[Annotated[float, Field(gt=0, le=100)], ...] = (1.0, 2.0, 5.0)
     """Gains, in percentage points, for which the report says how many seeds would detect them."""
-
-
-class LatencySettings(Section):
-    """The batch-one benchmark."""
-
-    warmup: NonNegativeInt = 50
-    """Untimed passes per model and precision."""
-    passes: PositiveInt = 500
-    """Timed passes per model and precision."""
 
 
 class LeakCostSettings(Section):
