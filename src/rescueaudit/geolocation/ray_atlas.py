@@ -66,7 +66,8 @@ def trace(
     atlas = _ATLASES.get(terrain) or _ATLASES.setdefault(terrain, _Atlas())
     origins, directions = (np.require(a, float, ["C", "W"]) for a in (origins_ecef, directions_ecef))
     rays = np.arange(len(origins))
-    ranges_m, states, wanted = (np.zeros(len(rays), kind) for kind in (np.float64, np.int8, np.int64))
+    ranges_m, states = np.zeros(len(rays)), np.zeros(len(rays), np.int8)
+    wanted = np.zeros(len(rays), np.int64)
     while len(rays):
         slots = atlas.loaded.argsort()
         traversal.walk(

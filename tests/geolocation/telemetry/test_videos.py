@@ -42,6 +42,7 @@ def srt(tmp_path):
     [
         ("GPS(16.5,45.5,16) BAROMETER:1.9", "position", (45.5, 16.5)),
         ("GPS(45.5,16.5,0.0M) BAROMETER:1.9M", "position", (45.5, 16.5)),
+        ("GPS\xa0(16.5,\xa045.5,\xa016)", "position", (45.5, 16.5)),
         ("GPS(45.5,116.5,9)", "position", (45.5, 116.5)),
         ("GPS(16.5W, 45.5S, 9)", "position", (-45.5, -16.5)),
         ("[latitude : 45.5] [longtitude : -16.5]", "position", (45.5, -16.5)),

@@ -51,7 +51,7 @@ class Cue:
 def read_cues(path: Path) -> list[Cue]:
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES:,} bytes. Split the video and its subtitles.")
-    text = read_text(path).lower()
+    text = read_text(path).lower().replace("\N{NO-BREAK SPACE}", " ")
     timings = list(_TIMING.finditer(text))
     if not timings:
         raise InputError(f"{path} has no subtitle cue, such as `00:00:01,000 --> 00:00:02,000`.")

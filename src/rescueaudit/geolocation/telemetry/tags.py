@@ -51,13 +51,14 @@ def read_tags(path: Path) -> Tags:
         exif = image.getexif()
         values = _pillow_exif(exif)
         from_gdal = image.format == "TIFF" and _GDAL_METADATA in exif
+        stored_px = stored_size(path) if image.format == "TIFF" else image.size
     if from_gdal:
         values = _gdal_exif(path) | values
     try:
         xmp = parse_xmp(packet if isinstance(packet, bytes) else str(packet).encode(errors="replace"))
     except ValueError as error:
         raise UnplacedError(f"has damaged XMP ({error}). Copy it from the drone again.") from None
-    return Tags(xmp | {f"exif:{name}": value for name, value in values.items()}, stored_size(path))
+    return Tags(xmp | {f"exif:{name}": value for name, value in values.items()}, stored_px)
 
 
 def _pillow_exif(exif: Image.Exif) -> dict[str, str]:

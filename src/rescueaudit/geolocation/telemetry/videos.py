@@ -186,7 +186,7 @@ def _interpolate(cues: list[Cue], states: Floats, times_s: Floats, rate: float) 
     A cue's state moves toward the next one's. Where that is missing, it goes on as it came, to the cue's end.
     """
     starts_s, ends_s = np.array([[cue.start_s, cue.end_s] for cue in cues]).T
-    usable = np.isfinite(states[:, [0, 4, 5, 6]]).all(axis=1)
+    usable = np.isfinite(states[:, [0, 4, 5, 6]].sum(axis=1))
     joined = usable[:-1] & usable[1:] & (np.diff(starts_s) <= _LONGEST_GAP_S)
     current = np.maximum(np.searchsorted(starts_s, times_s + _ROUNDING_S, side="right") - 1, 0)
     ahead, behind = np.append(joined, False)[current], np.append(False, joined)[current]
