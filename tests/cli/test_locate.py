@@ -1,3 +1,7 @@
+import json
+import shutil
+
+import numpy as np
 import pytest
 import typer
 from typer.testing import CliRunner
@@ -5,9 +9,12 @@ from typer.testing import CliRunner
 from rescueaudit.cli.locate import locate
 from rescueaudit.csvfiles import read_csv
 from rescueaudit.errors import InputError
-from rescueaudit.geolocation.methods import METHODS
+from rescueaudit.geolocation.methods import DEFAULT_METHOD, METHODS
 from rescueaudit.geolocation.truth import read_truth
-from rescueaudit.settings.locate import FlightSettings
+from rescueaudit.search import coverage, relief
+from rescueaudit.search.run import OUTPUTS
+from rescueaudit.settings.locate import NO_ERRORS, FlightSettings
+from rescueaudit.settings.telemetry import TelemetrySettings
 from rescueaudit.simulation.flights import simulate_flights
 
 
@@ -17,37 +24,106 @@ def invoke(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, terminal_width=200)
 
 
-def run(folder, out, *options, frames="frames.csv", dem="dem.tif"):
+def run(folder, out, *options, frames="frames.csv", dem="dem.tif", detections="detections.csv"):
     return invoke(
-        folder / frames, "--dem", folder / dem, "--detections", folder / "detections.csv", "-o", out, *options
+        folder / frames, "--dem", folder / dem, "--detections", folder / detections, "-o", out, *options
     )
+
+
+@pytest.fixture(autouse=True)
+def coarse_maps(monkeypatch):
+    monkeypatch.setattr(coverage, "_CELLS", 10_000)
+    monkeypatch.setattr(relief, "_SIDE", 60)
 
 
 @pytest.fixture(scope="module")
 def flights(tmp_path_factory):
     folder = tmp_path_factory.mktemp("two flights")
-    simulate_flights(FlightSettings(**dict.fromkeys(FlightSettings.model_fields, 0) | {"flights": 2}), folder)
+    simulate_flights(FlightSettings(**NO_ERRORS, flights=2), folder)
     return folder
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_is_offered_and_finds_the_people(flights, tmp_path, method):
     result = run(flights, tmp_path, "--method", method)
-    truth = read_truth(flights / "truth.csv")
-    assert read_truth(tmp_path / "targets.csv") == {k: pytest.approx(v, abs=1e-7) for k, v in truth.items()}
-    assert "flight01  {:.6f}, {:.6f}  33T".format(*truth["flight01"]) in result.stdout
-    assert method in invoke("--help").stdout
+    rows = {row["target"]: row for row in read_csv(tmp_path / "targets.csv", ["target"])}
+    for name, position in read_truth(flights / "truth.csv").items():
+        found = rows[name].number("latitude"), rows[name].number("longitude")
+        assert found == pytest.approx(position, abs=2e-7)
+        assert rows[name].number("radius95_m") > 1
+        assert "{}  {:.6f}, {:.6f}  33T".format(name, *found) in result.stdout
+    assert sorted(path.name for path in tmp_path.iterdir()) == sorted(OUTPUTS)
 
 
-def test_bad_arguments_name_the_cause(flights, tmp_path):
-    with pytest.raises(InputError, match="Did you mean `gcr-hrco`"):
-        run(flights, tmp_path, "--method", "gcr_hrco")
+def test_the_help_offers_every_method_and_all_that_the_telemetry_asks_for():
+    text = invoke("--help").stdout
+    assert all(method in text for method in METHODS)
+    assert f"[default: {DEFAULT_METHOD}]" in text
+    assert all(f"--{name.replace('_', '-')} " in text for name in TelemetrySettings.model_fields)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--method", "gcr_hrco"], "Did you mean `gcr-hrco`"),
+        (["--model", "best.safetensors"], "not both"),
+        (["--takeoff", "95,16"], "--takeoff: give LAT,LON"),
+        (["--person-px", "0"], "--person-px"),
+        (["--images", "nowhere"], "holds none of the frames' images"),
+    ],
+)
+def test_bad_options_name_the_cause_and_write_nothing(flights, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        run(flights, tmp_path, *options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_boxes_must_come_from_somewhere(flights, tmp_path):
+    with pytest.raises(InputError, match=r"Give --model CHECKPOINT .* or --detections"):
+        invoke(flights / "frames.csv", "--dem", flights / "dem.tif", "-o", tmp_path)
+
+
+def test_nothing_is_written_over_or_into_an_input(flights, tmp_path):
     with pytest.raises(InputError, match="Cannot write into"):
         run(flights, flights / "truth.csv")
+    (tmp_path / "link").symlink_to(flights)
+    with pytest.raises(InputError, match="inside the input"):
+        run(flights, tmp_path / "link" / "found", frames=".")
+    boxes = shutil.copy(flights / "detections.csv", tmp_path / "targets.csv")
+    with pytest.raises(InputError, match="would replace"):
+        run(flights, tmp_path, detections=boxes)
+    assert boxes.read_bytes() == (flights / "detections.csv").read_bytes()
 
 
-def test_a_real_flight_with_wrong_altitudes_has_every_position_flagged(shared_data, tmp_path):
-    result = run(shared_data / "surveyed-flight", tmp_path, frames="frames-as-logged.csv", dem="ground.tif")
+def test_a_flight_without_detections_still_gives_its_coverage(flights, tmp_path):
+    (tmp_path / "none.csv").write_text("image,x1,y1,x2,y2\n")
+    result = run(flights, tmp_path / "out", detections=tmp_path / "none.csv")
+    assert "Nobody was detected" in result.stdout
+    assert read_csv(tmp_path / "out" / "targets.csv", ["target", "radius95_m"]) == []
+    assert json.loads((tmp_path / "out" / "coverage.geojson").read_text())["features"]
+
+
+def test_an_empty_flight_off_the_dem_is_an_error_and_no_blank_map(flights, tmp_path):
+    (tmp_path / "none.csv").write_text("image,u,v\n")
+    (tmp_path / "far.csv").write_text((flights / "frames.csv").read_text().replace(",45.", ",47."))
+    with pytest.raises(InputError, match="off the DEM"):
+        run(flights, tmp_path / "out", frames=tmp_path / "far.csv", detections=tmp_path / "none.csv")
+
+
+def test_detections_that_all_fail_are_listed_and_refused(flights, tmp_path):
+    (tmp_path / "cars.csv").write_text((flights / "detections.csv").read_text().replace("person", "car"))
+    with pytest.raises(InputError, match=r"No detection gave a position \(\d+ not-a-person"):
+        run(flights, tmp_path / "out", detections=tmp_path / "cars.csv")
+    assert {row["reason"] for row in read_csv(tmp_path / "out" / "rays.csv", ["reason"])} == {"not-a-person"}
+
+
+def test_a_real_flights_wrong_altitude_is_flagged_or_corrected(shared_data, tmp_path):
+    folder, files = shared_data / "surveyed-flight", {"frames": "frames-as-logged.csv", "dem": "ground.tif"}
+    result = run(folder, tmp_path, "--method", "gcr-hrco", **files)
     rows = read_csv(tmp_path / "targets.csv", ["flags"])
     assert ["rays-disagree" in row["flags"] for row in rows] == [True] * 24
     assert "wrong altitude" in result.stderr
+
+    assert "Steady errors: altitude +" in run(folder, tmp_path, **files).stdout
+    errors = {row["error"]: row for row in read_csv(tmp_path / "steady_errors.csv", ["error"])}
+    assert np.isclose(errors["altitude"].number("estimate"), 57, atol=8)

@@ -1,0 +1,209 @@
+"""The ground that a flight's photos show well enough to find a person on it.
+
+A cell counts for a photo if it is inside the picture, near enough, not seen edge-on, and not behind a ridge.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from rescueaudit.geolocation.camera import Cameras
+from rescueaudit.geolocation.geodesy import Floats, Indices, LocalFrame, enu_axes, to_ecef
+from rescueaudit.geolocation.terrain import Terrain
+from rescueaudit.search.plane import Grid, Plane, bounding_box
+
+PERSON_M = 1.7
+MIN_GRAZING_DEG = 10
+MAX_RANGE_M = 2000
+
+_CELLS = 1_500_000
+_CELL_VIEWS = 40_000_000  # cells × the photos that may show them, which the time goes with
+_FINEST_M = 0.25
+_RAYS_A_SIDE = 9
+_SIGHT_SLACK_M = 0.3  # a person rises this far above the ground
+
+
+@dataclass(frozen=True)
+class Area:
+    """Ground that overlapping photos may show."""
+
+    grid: Grid
+    views: NDArray[np.int32]
+    """(rows, columns): the photos that show each cell."""
+
+    @property
+    def gaps(self) -> NDArray[np.bool_]:
+        """Cells that no photo shows, with searched ground all around them."""
+        return np.asarray(ndimage.binary_fill_holes(self.views > 0) & (self.views == 0))
+
+
+@dataclass(frozen=True)
+class Coverage:
+    plane: Plane
+    person_px: float
+    areas: list[Area]
+    """They do not overlap."""
+    footprints: dict[int, list[Floats]]
+    """For each searched photo, by its index, the outlines (n, 2) of the ground that it shows."""
+
+    @property
+    def searched_m2(self) -> float:
+        return sum(np.count_nonzero(area.views) * area.grid.cell_m**2 for area in self.areas)
+
+    @property
+    def gaps_m2(self) -> float:
+        return sum(np.count_nonzero(area.gaps) * area.grid.cell_m**2 for area in self.areas)
+
+    @property
+    def blind_photos(self) -> int:
+        """The photos that show no ground well enough."""
+        return sum(not outlines for outlines in self.footprints.values())
+
+
+@dataclass(frozen=True)
+class _View:
+    """One photo, and bounds on what it can show."""
+
+    index: int
+    camera: Cameras
+    range_m: float
+    axis_ecef: Floats
+    min_cosine: float
+    """Of the angle from the axis. Beyond it, a distortion polynomial may fold back into the picture."""
+    box: Floats
+
+
+def measure_coverage(cameras: Cameras, searched: Indices, terrain: Terrain, person_px: float) -> Coverage:
+    """What the `searched` cameras show at `person_px` pixels or more to a person's length."""
+    geodetic = cameras.geodetic[searched]
+    plane = Plane.around(geodetic)
+    above_ground = searched[geodetic[:, 2] > terrain.sample(geodetic)[0]]
+    bounded = (_bound(index, cameras, terrain, plane, person_px) for index in above_ground.tolist())
+    views = [view for view in bounded if view]
+    clusters = _clusters(views)
+    cell_m = max(
+        _FINEST_M,
+        np.sqrt(sum(_size_m2(box) for box, _ in clusters) / _CELLS),
+        np.sqrt(sum(_size_m2(view.box) for view in views) / _CELL_VIEWS),
+    )
+    footprints: dict[int, list[Floats]] = {index: [] for index in searched.tolist()}
+    areas = []
+    for box, members in clusters:
+        ground = _Ground(Grid.over(box, float(cell_m)), plane, terrain)
+        counts = np.zeros(ground.grid.shape, np.int32)
+        for view in members:
+            window, shown = ground.shown(view)
+            counts[window] += shown
+            footprints[view.index] = _outlines(shown, window, ground.grid)
+        areas.append(Area(ground.grid, counts))
+    return Coverage(plane, person_px, areas, footprints)
+
+
+def _bound(index: int, cameras: Cameras, terrain: Terrain, plane: Plane, person_px: float) -> _View | None:
+    """Follow a lattice of the photo's rays to the lowest ground under them. None if none can reach it."""
+    camera = cameras.take(np.array([index]))
+    geodetic, steps = camera.geodetic[0], np.linspace(0, 1, _RAYS_A_SIDE)
+    pixels = np.vstack(
+        [camera.principal_px, np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2) * camera.size_px]
+    )
+    directions_ecef = camera.directions_ecef(pixels)
+    directions_ecef = directions_ecef[np.isfinite(directions_ecef[:, 0])]
+    directions_enu = directions_ecef @ enu_axes(geodetic).T
+    range_m = min(camera.focal_px.min() * PERSON_M / person_px, MAX_RANGE_M)
+    below, lengths_m = plane.to_xy(geodetic), np.full(len(directions_enu), range_m)
+    for _ in range(3):  # each round looks for the lowest ground within the last one's reach
+        under = below + (steps[:, None] * lengths_m)[..., None] * directions_enu[:, :2]
+        ground_m = terrain.sample(plane.to_degrees(under))[0]
+        drop_m = geodetic[2] - np.nanmin(ground_m)
+        lengths_m = drop_m / np.maximum(-directions_enu[:, 2], drop_m / range_m)
+    if np.nanmax(ground_m) < geodetic[2] - range_m:
+        return None
+    box = bounding_box(np.vstack([below, below + lengths_m[:, None] * directions_enu[:, :2]]))
+    box += (0.05 * (box[2:] - box[:2]).max() + 1) * np.array([-1, -1, 1, 1])
+    min_cosine = float((directions_ecef @ directions_ecef[0]).min())
+    return _View(index, camera, range_m, directions_ecef[0], min_cosine, box)
+
+
+def _size_m2(box: Floats) -> float:
+    return float(np.prod(box[2:] - box[:2]))
+
+
+def _clusters(views: list[_View]) -> list[tuple[Floats, list[_View]]]:
+    """Boxes that do not overlap, each with the views in it, so that distant flights get their own grids."""
+    boxes: Floats = np.empty((0, 4))
+    groups: list[list[_View]] = []
+    for view in views:
+        box, members = view.box, [view]
+        while (met := ((boxes[:, :2] < box[2:]) & (box[:2] < boxes[:, 2:])).all(axis=1)).any():
+            box = bounding_box(np.vstack([box, boxes[met]]).reshape(-1, 2))
+            for index in np.flatnonzero(met)[::-1]:
+                members += groups.pop(index)
+            boxes = boxes[~met]
+        boxes = np.vstack([boxes, box])
+        groups.append(members)
+    return list(zip(boxes, groups, strict=True))
+
+
+class _Ground:
+    """The terrain at a grid's cells, as Earth-centred points and normals. NaN where unknown."""
+
+    def __init__(self, grid: Grid, plane: Plane, terrain: Terrain) -> None:
+        degrees = plane.to_degrees(grid.centres())
+        self.grid, self._plane = grid, plane
+        self._points = to_ecef(np.dstack([degrees, terrain.sample(degrees)[0]]))
+        self._points[~np.isfinite(self._points)] = np.nan
+        normals = np.cross(*np.gradient(self._points, axis=(0, 1)))
+        self._normals = normals / np.linalg.norm(normals, axis=2, keepdims=True)
+
+    def shown(self, view: _View) -> tuple[tuple[slice, slice], NDArray[np.bool_]]:
+        """A window of the grid, and which of its cells the photo shows."""
+        corners = self.grid.to_cells(view.box[[[0, 3], [2, 1]]])
+        (left, top), (right, bottom) = np.floor(corners).clip(0).astype(int).tolist()
+        window = np.s_[top : bottom + 2, left : right + 2]
+        at_camera = LocalFrame.at(view.camera.geodetic[0])
+        sights = self._points[window] - at_camera.origin_ecef
+        ranges_m = np.sqrt(np.einsum("rci,rci->rc", sights, sights))
+        facing_m = -np.einsum("rci,rci->rc", sights, self._normals[window])
+        shown = (
+            (ranges_m <= view.range_m)
+            & (sights @ view.axis_ecef >= ranges_m * view.min_cosine)
+            & (facing_m >= ranges_m * np.sin(np.radians(MIN_GRAZING_DEG)))
+        )
+        pixels = view.camera.project(self._points[window][shown])
+        shown[shown] = ((pixels >= 0) & (pixels <= view.camera.size_px)).all(axis=1)
+        ups_m = sights @ at_camera.axes[2]
+        # No slope can hide ground from a line of sight that falls more steeply than it.
+        steepest = np.arccos(np.clip((self._normals[window] @ at_camera.axes[2]).min(), 0, 1))
+        doubtful = shown & ~(-ups_m > ranges_m * np.sin(steepest))
+        if doubtful.any():
+            below = self.grid.to_cells(self._plane.to_xy(view.camera.geodetic[0])) - (left, top)
+            shown[doubtful] = _in_sight(ups_m, below, np.argwhere(doubtful))
+        return window, shown
+
+
+def _in_sight(ups_m: Floats, below: Floats, cells: Indices) -> NDArray[np.bool_]:
+    """Whether nothing hides cells (n, 2: row, column) from a camera over the column and row `below`.
+
+    `ups_m` is the ground's height over the camera. Unknown ground hides what lies behind it.
+    """
+    down, across = (cells - below[::-1]).T
+    distances, bearings = np.hypot(down, across), np.arctan2(down, across)
+    reach = int(distances.max()) + 2
+    turn = 2 * np.pi / int(2 * np.pi * reach)  # spokes about a cell apart at their ends
+    needed, spoke = np.unique(np.rint(bearings / turn), return_inverse=True)
+    along = np.arange(1, reach)
+    x, y = (below[axis] + np.outer(f(needed * turn), along) for axis, f in enumerate((np.cos, np.sin)))
+    profiles_m = ndimage.map_coordinates(np.nan_to_num(ups_m, nan=1e9), [y, x], order=1, mode="nearest")
+    skylines = np.maximum.accumulate(profiles_m / along, axis=1)
+    before = distances.astype(np.intp) - 2  # a cell's own neighbours do not hide it
+    return (before < 0) | (ups_m[*cells.T] + _SIGHT_SLACK_M >= skylines[spoke, before.clip(0)] * distances)
+
+
+def _outlines(shown: NDArray[np.bool_], window: tuple[slice, slice], grid: Grid) -> list[Floats]:
+    contours, _ = cv2.findContours(shown.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    largest = sorted(contours, key=cv2.contourArea, reverse=True)[:5]
+    corner = np.array([window[1].start, window[0].start], dtype=float)
+    return [grid.to_xy(cv2.approxPolyDP(contour, 1.2, closed=True)[:, 0] + corner) for contour in largest]

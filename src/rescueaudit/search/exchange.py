@@ -1,0 +1,127 @@
+"""People and coverage for other programs: GeoJSON for a GIS, KML for Google Earth, GPX for a receiver.
+
+A person without a fix has no place in them. Heights are left out of the geometry, since each format has
+its own vertical datum and the DEM's may be another.
+"""
+
+import html
+import math
+import re
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+from rasterio import Affine
+from rasterio.features import shapes
+
+from rescueaudit.atomic import write_bytes
+from rescueaudit.geolocation.geodesy import WGS84
+from rescueaudit.geolocation.targets import Located, Target
+from rescueaudit.search.coverage import Coverage
+from rescueaudit.search.tables import target_record
+from rescueaudit.search.wording import description, full_name, has_fix
+from rescueaudit.textfiles import write_json
+
+FORMAT_VERSION = 1
+_DIGITS = 7  # 1 cm
+_NUMBERS = ("latitude", "longitude", "height_m", "radius95_m", "score")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def write_geojson(path: Path, located: Located) -> None:
+    """A point for each person, with the columns of `targets.csv`."""
+    features = []
+    for rank, target in _ranked(located):
+        record: dict[str, Any] = {"rank": rank, "name": full_name(target), **target_record(target)}
+        record |= {key: float(record[key]) if record[key] else None for key in _NUMBERS}
+        record["rays"] = int(record["rays"])
+        features.append(_feature("Point", _longitude_latitude(target), record))
+    _write_features(path, features, compact=False)
+
+
+def write_coverage(path: Path, coverage: Coverage) -> None:
+    """Polygons whose `status` is `in-view` or `gap`."""
+    features = []
+    for area in coverage.areas:
+        grid, status = area.grid, (area.views > 0) + 2 * area.gaps
+        transform = Affine(grid.cell_m, 0, grid.west, 0, -grid.cell_m, grid.north)
+        for polygon, value in shapes(status.astype(np.uint8), status > 0, transform=transform):
+            rings = [coverage.plane.to_degrees(np.array(ring)) for ring in polygon["coordinates"]]
+            # A polygon across the antimeridian runs on past 180°, and not back round the Earth.
+            east = rings[0][0, 1]
+            rings = [np.column_stack([east + (r[:, 1] - east + 180) % 360 - 180, r[:, 0]]) for r in rings]
+            properties = {"status": "in-view" if value == 1 else "gap"}
+            features.append(_feature("Polygon", [ring.round(_DIGITS).tolist() for ring in rings], properties))
+    _write_features(path, features, compact=True)
+
+
+def write_kml(path: Path, located: Located) -> None:
+    root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
+    document = _add(root, "Document")
+    _add(document, "name", "People")
+    style = _add(document, "Style", id="radius")
+    _add(_add(style, "LineStyle"), "color", "ff2828c6")
+    _add(_add(style, "PolyStyle"), "color", "332828c6")
+    for rank, target in _ranked(located):
+        placemark = _add(document, "Placemark")
+        _add(placemark, "name", f"{rank}. {full_name(target)}")
+        _add(placemark, "description", html.escape(description(target)))  # KML's descriptions are HTML
+        _add(placemark, "styleUrl", "#radius")
+        geometry = _add(placemark, "MultiGeometry")
+        _add(_add(geometry, "Point"), "coordinates", "{:.7f},{:.7f}".format(*_longitude_latitude(target)))
+        if math.isfinite(target.radius95_m):
+            ring = _add(_add(_add(geometry, "Polygon"), "outerBoundaryIs"), "LinearRing")
+            _add(ring, "coordinates", " ".join(f"{x:.7f},{y:.7f}" for x, y in _circle(target)))
+    _write_xml(path, root)
+
+
+def write_gpx(path: Path, located: Located) -> None:
+    root = Element("gpx", xmlns="http://www.topografix.com/GPX/1/1", version="1.1", creator="rescueaudit")
+    for rank, target in _ranked(located):
+        longitude, latitude = _longitude_latitude(target)
+        waypoint = _add(root, "wpt", lat=f"{latitude:.7f}", lon=f"{longitude:.7f}")
+        _add(waypoint, "name", f"{rank}. {full_name(target)}")
+        _add(waypoint, "desc", description(target))
+        _add(waypoint, "sym", "Flag, Red")
+    _write_xml(path, root)
+
+
+def _ranked(located: Located) -> list[tuple[int, Target]]:
+    return [(rank, target) for rank, target in enumerate(located.targets, start=1) if has_fix(target)]
+
+
+def _longitude_latitude(target: Target) -> list[float]:
+    return list(target.geodetic[1::-1].round(_DIGITS).tolist())
+
+
+def _circle(target: Target) -> list[tuple[float, float]]:
+    """A closed, anticlockwise ring of longitudes and latitudes at the target's radius."""
+    azimuths = np.arange(360, -1, -10) % 360
+    start = (np.full(len(azimuths), angle) for angle in _longitude_latitude(target))
+    longitudes, latitudes, _ = WGS84.fwd(*start, azimuths, np.full(len(azimuths), target.radius95_m))
+    return list(zip(longitudes, latitudes, strict=True))
+
+
+def _feature(kind: str, coordinates: list[Any], properties: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "Feature",
+        "geometry": {"type": kind, "coordinates": coordinates},
+        "properties": properties,
+    }
+
+
+def _write_features(path: Path, features: list[dict[str, Any]], *, compact: bool) -> None:
+    collection = {"type": "FeatureCollection", "format_version": FORMAT_VERSION, "features": features}
+    write_json(path, collection, compact=compact)
+
+
+def _add(parent: Element, tag: str, text: str = "", **attributes: str) -> Element:
+    element = SubElement(parent, tag, attributes)
+    element.text = _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", text)
+    return element
+
+
+def _write_xml(path: Path, root: Element) -> None:
+    indent(root)
+    write_bytes(path, tostring(root, encoding="UTF-8", xml_declaration=True) + b"\n")

@@ -1,0 +1,62 @@
+"""Which frames are searched, and where their pixels are."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from rescueaudit.errors import InputError
+from rescueaudit.geolocation.frames import Frames
+from rescueaudit.geolocation.geodesy import Floats, Indices
+
+_VIDEO_FRAME = re.compile(r"(.+)#(\d+)", re.DOTALL)
+_USUAL_FRAME_RATE = 30
+_SHAPE_TOLERANCE = 0.01
+
+
+def thin_videos(frames: Frames, every_s: float) -> Indices:
+    """Every photo, and of each video the first frame in every `every_s` seconds."""
+    first: dict[object, int] = {}
+    for index, (image, time_s) in enumerate(zip(frames.images, frames.times_s.tolist(), strict=True)):
+        if every_s and (match := _VIDEO_FRAME.fullmatch(image)):
+            time_s = int(match[2]) / _USUAL_FRAME_RATE if np.isnan(time_s) else time_s
+            first.setdefault((match[1], time_s // every_s), index)
+        else:
+            first[index] = index
+    return np.array(list(first.values()), dtype=np.intp)
+
+
+def split_files(frames: Frames, indices: Iterable[int]) -> tuple[dict[int, Path], dict[Path, dict[int, int]]]:
+    """The photo of each frame that has one; and for each video, the frames by their number in it."""
+    photos, videos = {}, defaultdict[Path, dict[int, int]](dict)
+    for index in indices:
+        if (path := frames.paths[index]) is None:
+            continue
+        if match := _VIDEO_FRAME.fullmatch(frames.images[index]):
+            videos[path][int(match[2])] = index
+        else:
+            photos[index] = path
+    return photos, videos
+
+
+def find_images(frames: Frames, folder: Path) -> list[Path | None]:
+    """The file below `folder` that each frame is named after, where there is one."""
+    names = [match[1] if (match := _VIDEO_FRAME.fullmatch(image)) else image for image in frames.images]
+    found = {name: path for name in set(names) if (path := folder / name.replace("\\", "/")).is_file()}
+    if not found:
+        raise InputError(f"--images: {folder} holds none of the frames' images, such as {names[0]!r}.")
+    return [found.get(name) for name in names]
+
+
+def box_scale(frames: Frames, index: int, size_px: tuple[int, int]) -> Floats:
+    """What turns a box (4,) in a file of `size_px` into the pixels of its frame, whose size may differ."""
+    stated_px = frames.cameras.size_px[index]
+    across, down = scale = stated_px / size_px
+    if abs(across / down - 1) > _SHAPE_TOLERANCE:
+        raise InputError(
+            f"{frames.sources[index]}: {frames.images[index]} is {size_px[0]} × {size_px[1]} pixels, and its "
+            f"camera {stated_px[0]:g} × {stated_px[1]:g}. Give the photo uncropped and unturned."
+        )
+    return np.tile(scale, 2)

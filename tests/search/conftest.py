@@ -1,0 +1,84 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from rescueaudit.digests import file_digest
+from rescueaudit.evaluation.boxes import Truth
+from rescueaudit.settings.rendered import RenderedFlightSettings
+from rescueaudit.settings.training import ModelEntry
+from rescueaudit.simulation.photos import render_flights
+from rescueaudit.simulation.scenes import draw_clutter, draw_person, ground
+from rescueaudit.training.run import BEST, RunSpec
+from rescueaudit.training.store import ensure_run
+
+TILE = 96
+
+
+@pytest.fixture(scope="session")
+def rendered(tmp_path_factory):
+    """One flight of eight photos over three people."""
+    folder = tmp_path_factory.mktemp("rendered flight")
+    render_flights(RenderedFlightSettings(flights=1, people=3, lanes=2, photos=4), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    """A detector trained from nothing on drawn tiles, none of them from the flight."""
+    root, rng = tmp_path_factory.mktemp("tiles"), np.random.default_rng(0)
+
+    def tiles(numbers):
+        images, labels = [], []
+        for number in numbers:
+            canvas = ground(rng, 2 * TILE, 2 * TILE)
+            for _ in range(40):
+                draw_clutter(rng, canvas)
+            pixels = canvas[:TILE, :TILE].copy()
+            for corner in rng.permutation(list(np.ndindex(2, 2)))[: rng.integers(1, 4)]:
+                centre = corner * TILE / 2 + rng.uniform(8, 40, 2)
+                x1, y1, x2, y2 = draw_person(rng, pixels, centre, rng.uniform(16, 32)).tolist()
+                labels.append({"image_id": number, "category_id": 1, "bbox": [x1, y1, x2 - x1, y2 - y1]})
+            Image.fromarray(pixels).save(path := root / f"{number}.jpg", quality=92)
+            size = {"width": TILE, "height": TILE}
+            images.append({"id": number, "file_name": path.name, "sha256": file_digest(path), **size})
+        categories = [{"id": 1, "name": "person"}]
+        return Truth.from_coco({"images": images, "annotations": labels, "categories": categories})
+
+    schedule = {"epochs": 4, "batch": 16, "nominal_batch": 16, "learning_rate": 0.003, "warmup_epochs": 0.5}
+    model = ModelEntry(
+        name="yolo11n",
+        image_size=64,
+        weights="none",
+        device="cpu",
+        precision="fp32",
+        augment={"mosaic": 0, "scale": 0.1},
+        **schedule,
+    )
+    spec = RunSpec(model, 0, tiles(range(560)), tiles(range(560, 600)), None)
+    return ensure_run(spec, root / "store", root, root / "cache", 10**8, threads=1) / BEST
+
+
+@pytest.fixture(scope="session")
+def open_map():
+    """Open a folder's map. The page keeps its errors and what it asked the network for in `complaints`."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium)
+
+        def open_map(folder):
+            permissions = ["clipboard-read", "clipboard-write"]
+            page = browser.new_page(viewport={"width": 1200, "height": 800}, permissions=permissions)
+            address, page.complaints = (folder / "map.html").as_uri(), []
+            page.on("pageerror", lambda error: page.complaints.append(error))
+            page.on("console", lambda message: page.complaints.append(message.text))
+            page.on("request", lambda request: request.url == address or page.complaints.append(request.url))
+            page.goto(address)
+            page.locator("#scale", has_text="m").wait_for()
+            return page
+
+        yield open_map
+        browser.close()
