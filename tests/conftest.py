@@ -81,6 +81,7 @@ def fabricate_study(
                     record_scoring(study, layout, model.name, seed, predictions=scored)
                 evaluate_run(study, model.name, seed)
     _fabricate_latency(study, layout)
+    _fabricate_fusion_weights(study, layout)
     return study, layout
 
 
@@ -163,6 +164,20 @@ def _fabricate_predictions(study, layout, model, seed, quality, seed_noise):
         folder = layout.evaluation(model, seed, split)
         write_json(folder / "predictions.json", entries, compact=True)
         write_json(folder / "source.json", prediction_source(layout, model, seed, split, study.evaluate))
+
+
+def _fabricate_fusion_weights(study, layout):
+    from rescueaudit.textfiles import write_json
+
+    def levels(backbone):
+        return {level: [1 - backbone, backbone] for level in ("P3", "P4", "P5")}
+
+    weights = {
+        "initial": levels(0.1),
+        "trained": {seed: levels(0.2 + i / 100) for i, seed in enumerate(study.seeds)},
+    }
+    if models := {model.name: weights for model in study.family("lmf_yolo")}:
+        write_json(layout.fusion_weights, {"format_version": 1, "models": models})
 
 
 def _fabricate_latency(study, layout):

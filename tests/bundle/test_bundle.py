@@ -165,6 +165,12 @@ def test_paper_of_a_study_without_a_seal_says_so(sealed_study, capsys):
     assert not (layout.manifests / "ledger.jsonl").exists()
 
 
+def test_paper_takes_a_bundle_that_other_code_made(tmp_path, capsys):
+    paper(str(SAMPLE), tmp_path)
+    assert "A missed person was labelled" in (tmp_path / "report.html").read_text()
+    assert "table files" in capsys.readouterr().out
+
+
 def link(name):
     info = zipfile.ZipInfo(name)
     info.external_attr = 0o120777 << 16

@@ -48,7 +48,7 @@ def test_repeats_are_listed_and_other_settings_are_counted(sealed_study):
         rebuild_paper(tuned, layout, Path("out"))
     for run in runs_of(study):
         evaluate_on_record(tuned, *run)
-    record_scoring(tuned, layout, "yolo11n", 1, condition="blank infrared")
+    record_scoring(study, layout, "yolo11n", 1, condition="blank infrared")  # holds at any threshold
     usage = read_usage(tuned, layout)
     assert (usage.reported, usage.variants, usage.others, usage.clean) == (4, 1, 4, False)
     assert [settings["threshold"] for settings in read_lock(layout.manifests).settings] == [None, 0.3]

@@ -24,8 +24,8 @@ def checksums_path(layout: Layout) -> Path:
 
 def input_files(study: Study, layout: Layout) -> list[Path]:
     """Every text file that a table could be made from, whichever section reads it."""
-    dataset = study.dataset
-    outside = {place.resolve() for place in (dataset.path, dataset.labels, dataset.infrared) if place}
+    datasets = filter(None, (study.dataset, study.second_dataset))
+    outside = {place.resolve() for d in datasets for place in (d.path, d.labels, d.infrared) if place}
     files = [
         file
         for top in (layout.manifests, layout.results)
@@ -38,7 +38,8 @@ def input_files(study: Study, layout: Layout) -> list[Path]:
             files += _text_files(layout.evaluation(model.name, seed, "test").parent, outside)
             # An outside command may fill folders of its own within the run's.
             files += (path for path in layout.run(model.name, seed).glob("*") if _is_text(path))
-    return sorted(set(files) - {layout.digest("dataset")})  # a digest of dates, unlike in any other copy
+    dated = {layout.digest("dataset"), layout.digest("second_dataset")}  # unlike in any other copy
+    return sorted(set(files) - dated)
 
 
 def table_files(study: Study, out: Path) -> list[Path]:

@@ -109,7 +109,7 @@ def paper(
         ),
     ] = None,
 ) -> None:
-    """Rebuild the tables and figures from stored predictions. Nothing is fetched, audited or trained."""
+    """Rebuild tables, figures and report from stored predictions. Nothing is fetched, audited or trained."""
     from rescueaudit.bundle.comparison import check_rebuild
     from rescueaudit.bundle.opening import is_bundle, open_bundle
     from rescueaudit.reporting.rebuild import rebuild_paper

@@ -8,15 +8,16 @@ from rescueaudit.errors import InputError
 from rescueaudit.evaluation.runs import SCORED_SPLITS
 from rescueaudit.layout import Layout
 from rescueaudit.reporting.contents import sections_of, write_section
+from rescueaudit.reporting.report import write_report
 from rescueaudit.seal.lock import Fingerprint
 from rescueaudit.seal.sealing import require_sealed
-from rescueaudit.seal.usage import read_usage
+from rescueaudit.seal.usage import read_usage, runs_of
 from rescueaudit.study import Study
 from rescueaudit.textfiles import read_json
 
 
 def rebuild_paper(study: Study, layout: Layout, out: Path) -> None:
-    """Write every table and figure below `out`. Nothing else is written, fetched, audited or trained."""
+    """Write every table, figure and the report below `out`. Nothing is fetched, audited or trained."""
     for path, split in ((layout.manifests / ANNOTATIONS, "test"), (layout.split("test"), None)):
         if path.exists():
             require_sealed(layout, Fingerprint.of(read_json(path), split))
@@ -32,16 +33,14 @@ def rebuild_paper(study: Study, layout: Layout, out: Path) -> None:
         )
     for section in sections_of(study):
         write_section(section, study, layout, out)
+    write_report(study, layout, out)
     print(usage.text)
 
 
 def _prediction_files(study: Study, layout: Layout) -> list[Path]:
-    folders = [
-        layout.evaluation(model.name, seed, split)
-        for model in study.models
-        for seed in study.seeds
-        for split in SCORED_SPLITS
-    ]
+    folders = [layout.evaluation(*run, split) for run in runs_of(study) for split in SCORED_SPLITS]
+    if study.second_dataset:
+        folders += [layout.second_predictions(*run).parent for run in runs_of(study)]
     if study.leak_cost:
         folders += [layout.leak_cost / arm / str(seed) for arm in ARMS for seed in study.seeds]
     return [folder / "predictions.json" for folder in folders]

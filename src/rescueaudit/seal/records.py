@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rescueaudit.errors import InputError
+from rescueaudit.evaluation.runs import PREDICTION_SETTINGS
 from rescueaudit.settings.evaluation import EvaluateSettings
 from rescueaudit.textfiles import canonical_json, check_format_version
 
@@ -27,8 +28,10 @@ class Record(BaseModel):
             raise InputError(f"{place} is damaged at `{key}`. Restore it.") from None
 
 
-def scoring_settings(settings: EvaluateSettings) -> dict[str, Any]:
-    """Less those that only shape how a score is reported."""
+def scoring_settings(settings: EvaluateSettings, *, altered: bool = False) -> dict[str, Any]:
+    """Less those that only shape the report. Overall AP on `altered` images depends on fewer still."""
+    if altered:
+        return settings.model_dump(mode="json", include=PREDICTION_SETTINGS)
     return settings.model_dump(mode="json", exclude={"resamples", "gains"})
 
 

@@ -27,13 +27,16 @@ def record_scoring(
     The first call seals the test set, and any call refuses one that has changed since. `condition` names
     what is done to the images, such as "blank infrared". Give `predictions` when scoring a stored file.
     """
-    run, settings = current_run(layout, model, seed), scoring_settings(study.evaluate)
+    run, settings = (
+        current_run(layout, model, seed),
+        scoring_settings(study.evaluate, altered=bool(condition)),
+    )
     digest = file_digest(predictions) if predictions else None
     with sealed(layout, Fingerprint.of(read_json(layout.split("test")))) as lock:
         if run not in lock.runs:
             lock.runs.append(run)
             lock.runs.sort(key=lambda locked: (locked.model, locked.seed))
-        if settings_key(settings) not in map(settings_key, lock.settings):
+        if not condition and settings_key(settings) not in map(settings_key, lock.settings):
             lock.settings.append(settings)
         entry = Entry(
             event="score" if predictions else "predict",

@@ -82,9 +82,13 @@ def runs_of(study: Study) -> list[tuple[str, int]]:
 def read_usage(study: Study, layout: Layout) -> Usage:
     """Reads text files only, so it works on a bundle, and on a study that has no seal."""
     lock, entries = read_lock(layout.manifests), read_ledger(layout.manifests)
-    digest, settings = sealed_digest(lock, entries), settings_key(scoring_settings(study.evaluate))
-    uses = [entry for entry in entries if entry.is_use]
-    current = [e for e in uses if e.test_digest == digest and settings_key(e.settings or {}) == settings]
+    digest, uses = sealed_digest(lock, entries), [entry for entry in entries if entry.is_use]
+
+    def is_current(use: Entry) -> bool:
+        settings = scoring_settings(study.evaluate, altered=bool(use.condition))
+        return use.test_digest == digest and settings_key(use.settings or {}) == settings_key(settings)
+
+    current = list(filter(is_current, uses))
     scored = {(e.model, e.seed, e.predictions): e for e in current if e.predictions and not e.condition}
     reported, unrecorded = set(), []
     for model, seed in runs_of(study):
