@@ -90,7 +90,13 @@ def split_unplaced(frames: Frames, detections: Detections) -> tuple[Detections, 
     """The detections to cast; those in images without a usable pose; and for each of the latter, why."""
     names = [*frames.images, *frames.unplaced]
     index = NameIndex(names)
-    found = np.array([index.find(image) or 0 for image in detections.images], dtype=np.intp)
+
+    def find(image: str) -> int:
+        """A video without any pose is listed once, and stands for all its frames."""
+        own = index.find(image)
+        return (index.find(image.rpartition("#")[0]) or 0) if own is None else own
+
+    found = np.array([find(image) for image in detections.images], dtype=np.intp)
     unplaced = found >= len(frames.images)
     reasons = [frames.unplaced[names[i]] for i in found[unplaced]]
     return detections.take(np.flatnonzero(~unplaced)), detections.take(np.flatnonzero(unplaced)), reasons

@@ -217,18 +217,23 @@ def test_a_folder_sets_aside_what_it_cannot_place(photo, read):
     photo("two/DJI_1.JPG")
     folder = photo("lost.jpg", exif={"GPSLatitude": None}).parent
     (folder / "cut.jpg").write_bytes(b"\xff\xd8")
+    (folder / "mute.mp4").write_bytes(b"")
     (folder / "._DJI_1.JPG").write_bytes(b"")
     frames = read(folder)
     assert (frames.images, frames.flights) == (["one/DJI_1.JPG", "two/DJI_1.JPG"], ["one", "two"])
     assert frames.paths == [folder / name for name in frames.images]
     assert frames.times == ["2026-05-03T14:07:09.250000", "2026-05-03T14:07:09"]
-    assert set(frames.unplaced) == {"lost.jpg", "cut.jpg"}
+    assert set(frames.unplaced) == {"lost.jpg", "cut.jpg", "mute.mp4"}
     assert any("lost.jpg has no position" in note for note in frames.notes)
-    names = ["LOST.jpg", "one/DJI_1.JPG"]
+    names = ["LOST.jpg", "mute.mp4#7", "one/DJI_1.JPG"]
     placed, aside, reasons = split_unplaced(
-        frames, Detections(names, np.ones((2, 4)), np.ones(2), names, names, names)
+        frames, Detections(names, np.ones((3, 4)), np.ones(3), names, names, names)
     )
-    assert (placed.images, aside.images, reasons) == (names[1:], names[:1], [frames.unplaced["lost.jpg"]])
+    assert (placed.images, aside.images, reasons) == (
+        names[2:],
+        names[:2],
+        [frames.unplaced["lost.jpg"], frames.unplaced["mute.mp4"]],
+    )
 
 
 def test_sources_that_hold_no_flight(tmp_path, read):

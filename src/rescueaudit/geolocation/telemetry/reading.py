@@ -18,8 +18,9 @@ from rescueaudit.geolocation.telemetry.altitude import Altitudes, LoggedAltitude
 from rescueaudit.geolocation.telemetry.photos import read_photos
 from rescueaudit.geolocation.telemetry.sar_dag import is_sar_dag, read_sar_dag
 from rescueaudit.geolocation.telemetry.shots import Log, Shot, UnplacedError
-from rescueaudit.geolocation.telemetry.videos import VIDEO_SUFFIXES, beside, read_video
+from rescueaudit.geolocation.telemetry.videos import beside, is_subtitle_name, read_video
 from rescueaudit.geolocation.terrain import Terrain
+from rescueaudit.inference.frames import is_video_name
 from rescueaudit.settings.telemetry import TelemetrySettings
 
 _YAW_DISAGREEMENT_DEG = 10
@@ -40,7 +41,7 @@ def read_flight(source: Path, terrain: Terrain, settings: TelemetrySettings) -> 
         read_sar_dag(source, settings, log)
     elif source.is_dir():
         _read_files(source, list_files(source, source), terrain, settings, log)
-    elif is_image_name(source.name) or source.suffix.lower() in (".srt", *VIDEO_SUFFIXES):
+    elif is_image_name(source.name) or is_video_name(source) or is_subtitle_name(source):
         _read_files(source.parent, [source.name], terrain, settings, log)
     else:
         return _read_csv(source, terrain, settings)
@@ -118,8 +119,8 @@ def _read_files(
     read_photos({name: folder / name for name in names if is_image_name(name)}, settings, log)
     for name in names:
         path = folder / name
-        alone = path.suffix.lower() == ".srt" and (len(names) == 1 or not beside(path, VIDEO_SUFFIXES))
-        if alone or path.suffix.lower() in VIDEO_SUFFIXES:
+        alone = is_subtitle_name(path) and (len(names) == 1 or not beside(path, is_video_name))
+        if alone or is_video_name(path):
             try:
                 read_video(name, path, terrain, settings, log)
             except UnplacedError as error:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from rescueaudit.errors import InputError
-from rescueaudit.geolocation.telemetry.shots import is_position, logged_angles
+from rescueaudit.geolocation.telemetry.shots import UnplacedError, is_position, logged_angles
 from rescueaudit.textfiles import read_text
 
 MAX_BYTES = 200_000_000
@@ -54,7 +54,7 @@ def read_cues(path: Path) -> list[Cue]:
     text = read_text(path).lower().replace("\N{NO-BREAK SPACE}", " ")
     timings = list(_TIMING.finditer(text))
     if not timings:
-        raise InputError(f"{path} has no subtitle cue, such as `00:00:01,000 --> 00:00:02,000`.")
+        raise UnplacedError("has no subtitle cue, such as `00:00:01,000 --> 00:00:02,000`.")
     cues, line, counted = [], 1, 0
     for timing, end in zip(timings, [*(timing.start() for timing in timings[1:]), len(text)], strict=True):
         line, counted = line + text.count("\n", counted, timing.start()), timing.start()

@@ -1,12 +1,13 @@
 """A pose for every frame of a video, from its subtitles."""
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-import cv2
 import numpy as np
 
 from rescueaudit.errors import InputError
@@ -30,9 +31,10 @@ from rescueaudit.geolocation.telemetry.shots import (
 )
 from rescueaudit.geolocation.telemetry.subtitles import Cue, read_cues
 from rescueaudit.geolocation.terrain import Terrain
+from rescueaudit.inference.frames import is_video_name
+from rescueaudit.inference.video import Video
 from rescueaudit.settings.telemetry import TelemetrySettings
 
-VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi")
 MAX_FRAMES = 500_000
 _LONGEST_GAP_S = 2.5  # between cues that are interpolated: one lost cue of a second
 _ROUNDING_S = 0.002
@@ -48,20 +50,24 @@ class _Clip:
     count: int | None = None
 
 
-def beside(path: Path, suffixes: tuple[str, ...]) -> Path | None:
-    """The file of the same stem with one of these suffixes, in any letter case."""
-    twins = [other for other in sorted(path.parent.iterdir()) if other.stem.lower() == path.stem.lower()]
-    return next((twin for suffix in suffixes for twin in twins if twin.suffix.lower() == suffix), None)
+def is_subtitle_name(path: Path) -> bool:
+    return path.suffix.lower() == ".srt"
+
+
+def beside(path: Path, is_wanted: Callable[[Path], bool]) -> Path | None:
+    """The wanted file of the same stem, in any letter case."""
+    twins = (other for other in sorted(path.parent.iterdir()) if other.stem.lower() == path.stem.lower())
+    return next(filter(is_wanted, twins), None)
 
 
 def read_video(name: str, path: Path, terrain: Terrain, settings: TelemetrySettings, log: Log) -> None:
     """Add the frames of a video, or of a subtitle file, to the log. Each video is a flight."""
-    subtitles = path if path.suffix.lower() == ".srt" else beside(path, (".srt",))
+    subtitles = path if is_subtitle_name(path) else beside(path, is_subtitle_name)
     if subtitles is None:
         raise UnplacedError(
             f"has no subtitle file beside it. Turn on video captions in the drone, and copy {path.stem}.SRT."
         )
-    video = beside(path, VIDEO_SUFFIXES) if path == subtitles else path
+    video = beside(path, is_video_name) if path == subtitles else path
     name = str(PurePosixPath(name).with_name(video.name if video else f"{path.stem}.MP4"))
     cues = read_cues(subtitles)
     clip = _measure(video, cues, settings)
@@ -112,21 +118,11 @@ def _time(started: datetime | None, seconds: float) -> datetime | float:
 def _measure(video: Path | None, cues: list[Cue], settings: TelemetrySettings) -> _Clip:
     """The video's own size and rate, or else the user's. Numbered cues come one to a frame."""
     if video is not None:
-        capture = cv2.VideoCapture(str(video.resolve()), cv2.CAP_FFMPEG)
-        properties = (
-            cv2.CAP_PROP_FRAME_WIDTH,
-            cv2.CAP_PROP_FRAME_HEIGHT,
-            cv2.CAP_PROP_FPS,
-            cv2.CAP_PROP_FRAME_COUNT,
-        )
-        width, height, rate, count = map(capture.get, properties)
-        capture.release()
-        if min(width, height, rate) > 0:
-            return _Clip((width, height), rate, max(int(count), 0))
+        with suppress(InputError), Video(video) as opened:
+            if min(*opened.size, opened.rate) > 0:
+                return _Clip(opened.size, opened.rate, opened.length)
         if not settings.frame_size:
-            raise UnplacedError(
-                f"cannot be measured, since {video.name} is no readable video. Copy it again."
-            )
+            raise UnplacedError(f"cannot be used, since {video.name} is no readable video. Copy it again.")
     frames, seconds = cues[-1].counter - cues[0].counter, cues[-1].start_s - cues[0].start_s
     counted = frames / seconds if frames > 0 and frames > 5 * seconds else None
     return _Clip(settings.frame_size, settings.frame_rate or counted)
