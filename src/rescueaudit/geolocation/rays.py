@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rescueaudit.datasets.people import is_person
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.detections import Detections
 from rescueaudit.geolocation.frames import UNDERGROUND_FIXES, Frames
@@ -16,7 +17,6 @@ from rescueaudit.geolocation.records import NameIndex
 from rescueaudit.geolocation.terrain import Terrain
 from rescueaudit.settings.locate import EstimatorSettings
 
-_PEOPLE = {"person", "people", "pedestrian", "human", "survivor", "victim", "casualty", "swimmer"}
 _IMAGE_MARGIN = 0.02  # of the image's side: detectors let boxes overhang a little
 
 
@@ -171,7 +171,7 @@ def are_people(classes: Sequence[str]) -> list[bool]:
     """Which classes are people: by their name, or all where there is one class without a name."""
     names = [name.casefold() for name in classes]
     only_unnamed = len(set(names)) == 1 and not any(map(str.isalpha, names[0]))
-    return [only_unnamed or name in _PEOPLE for name in names]
+    return [only_unnamed or is_person(name) for name in names]
 
 
 def _are_people(detections: Detections) -> NDArray[np.bool_]:
