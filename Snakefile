@@ -6,16 +6,21 @@ include: "rules/common.smk"
 include: "rules/dataset.smk"
 include: "rules/train.smk"
 include: "rules/evaluate.smk"
+include: "rules/probe.smk"
+include: "rules/second_dataset.smk"
+include: "rules/seal.smk"
 include: "rules/latency.smk"
 include: "rules/locate.smk"
 include: "rules/leak_cost.smk"
+include: "rules/claims.smk"
 include: "rules/report.smk"
+include: "rules/bundle.smk"
 
 
 rule all:
     default_target: True
     input:
-        AUDITED + TRAINED + EVALUATED + PAPER,
+        AUDITED + TRAINED + EVALUATED + ACTIVATIONS + PAPER + BUNDLED,
 
 
 rule audit:
@@ -35,7 +40,7 @@ rule train:
 
 rule evaluate:
     input:
-        AUDITED + TRAINED + EVALUATED,
+        AUDITED + TRAINED + EVALUATED + SEALED,
 
 
 rule latency:
@@ -55,4 +60,9 @@ rule leak_cost:
 
 rule paper:
     input:
-        AUDITED + TRAINED + PAPER,
+        AUDITED + TRAINED + EVALUATED + SEALED + PAPER,
+
+
+rule bundle:
+    input:
+        AUDITED + TRAINED + BUNDLED,

@@ -43,7 +43,7 @@ checkpoint audit_dataset:
             audit=STUDY.audit,
             split=STUDY.split,
             strata_size=STUDY.evaluate.strata_size,
-            code=script_code("audit_dataset", "rescueaudit.workflow.triggers"),
+            code=script_code("audit_dataset", "rescueaudit.workflow.triggers", "rescueaudit.seal"),
         ),
     threads: CORES.granted
     resources:

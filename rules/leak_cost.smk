@@ -18,7 +18,7 @@ rule design_leak_cost:
     params:
         trigger=trigger(
             seed=STUDY.leak_experiment.seed,
-            code=script_code("design_leak_cost", "rescueaudit.workflow.train", "rescueaudit.inference"),
+            code=script_code("design_leak_cost"),
         ),
     resources:
         mem_mb=2000,
@@ -43,7 +43,7 @@ rule train_leak_arm:
         trigger=trigger(
             training=training_trigger(STUDY.leak_model),
             evaluate=STUDY.evaluate.model_dump(include=PREDICTION_SETTINGS),
-            code=script_code("train_leak_arm"),
+            code=script_code("train_leak_arm", "rescueaudit.seal"),
         ),
     threads: CORES.claim(LEAK_THREADS)
     resources:

@@ -6,27 +6,40 @@ Out: results/<study>/tables/*.{csv,md,tex} and results/<study>/figures/*.{pdf,pn
 from rescueaudit.digests import code_digest
 from rescueaudit.reporting.contents import SECTIONS, section_files, sections_of
 
+PREDICTED = TRAINED + evaluation_files("predictions.json", RUNS)
+TIMED = [LAYOUT.latency] if STUDY.networks else []
+GROUPED = ["manifest", *SCORED_SPLITS]
+SCORING = [RUNS, STUDY.evaluate]
+SIMULATED_FLIGHTS = STUDY.locate and bool(STUDY.locate.simulate)
+
 # For each section of the paper: the files that it reads, the audit's digests, and the settings.
 SECTION_SOURCES = {
     "dataset": ([], ["manifest", *SPLITS], STUDY.evaluate.strata_size),
-    "accuracy": (
-        TRAINED + evaluation_files("predictions.json", RUNS),
-        SCORED_SPLITS,
-        [RUNS, STUDY.evaluate],
-    ),
+    "protocol": (TRAINED + SEALED, ["train"], RUNS),
+    "intervals": (PREDICTED, GROUPED, SCORING),
+    "accuracy": (PREDICTED, SCORED_SPLITS, SCORING),
+    "rescue": (PREDICTED, GROUPED, [SCORING, STUDY.rescue.model_dump(exclude={"gallery"})]),
+    "fusion": (TRAINED + [LAYOUT.fusion_weights], ["train"], RUNS),
+    "afc_comparison": (PREDICTED + TIMED, SCORED_SPLITS, SCORING),
+    "afc_ablation": (PREDICTED, SCORED_SPLITS, SCORING),
+    "robustness": (PREDICTED + DEGRADED, SCORED_SPLITS, SCORING),
+    "second_dataset": (TRAINED + SECOND_PREDICTIONS, ["train"], SCORING),
     "cost": ([LAYOUT.latency, *rules.measure_latency.input.runs], ["val-images"], None),
-    "localization": (LOCATED, [], STUDY.locate and bool(STUDY.locate.simulate)),
+    "localization": (LOCATED, [], SIMULATED_FLIGHTS),
     "leak_cost": (
         expand(rules.train_leak_arm.output, arm=ARMS, seed=STUDY.seeds),
         ["train"],
         [STUDY.seeds, STUDY.evaluate],
     ),
+    "claims": (CLAIMS + PREDICTED + TIMED + LOCATED, GROUPED, [SCORING, SIMULATED_FLIGHTS]),
+    "arithmetic": (CLAIMS, [], None),
+    "regenerated": (CLAIMS, [], None),
 }
 PAPER = [path for section in sections_of(STUDY) for path in section_files(section, LAYOUT.results)]
 
-for section, (files, digests, settings) in SECTION_SOURCES.items():
-    if section == "localization" and not STUDY.locate:
-        continue
+# The leak experiment has a target of its own, which runs whether or not the study asks for it.
+for section in dict.fromkeys([*sections_of(STUDY), "leak_cost"]):
+    files, digests, settings = SECTION_SOURCES[section]
 
     rule:
         name:

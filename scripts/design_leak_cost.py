@@ -1,5 +1,5 @@
 from rescueaudit.workflow.job import job
-from rescueaudit.workflow.leak_cost import write_design
+from rescueaudit.workflow.leak_design import write_design
 
 with job(snakemake.config, snakemake.log[0]) as study:
     write_design(study)

@@ -53,6 +53,24 @@ class Layout:
         """The folder of `predictions.json`, its `source.json`, and `metrics.json`."""
         return self.results / "evaluation" / model / str(seed) / split
 
+    def robustness(self, model: str, seed: int | str) -> Path:
+        return self.evaluation(model, seed, "test") / "robustness.json"
+
+    @property
+    def second_dataset(self) -> Path:
+        return self.results / "second_dataset"
+
+    def second_predictions(self, model: str, seed: int | str) -> Path:
+        return self.evaluation(model, seed, "second_dataset") / "predictions.json"
+
+    @property
+    def fusion_weights(self) -> Path:
+        return self.results / "fusion-weights.json"
+
+    @property
+    def activations(self) -> Path:
+        return self.results / "activations"
+
     @property
     def latency(self) -> Path:
         return self.results / "latency.json"

@@ -16,10 +16,12 @@ from pydantic import (
 from rescueaudit.errors import InputError
 from rescueaudit.models.registry import ARCHITECTURES
 from rescueaudit.settings.claims import ClaimsSetting
-from rescueaudit.settings.dataset import AuditSettings, DatasetSettings, SplitSettings
+from rescueaudit.settings.dataset import AuditSettings, DatasetSettings, SecondDatasetSettings, SplitSettings
 from rescueaudit.settings.evaluation import EvaluateSettings, LeakCostSettings
 from rescueaudit.settings.latency import LatencySettings
 from rescueaudit.settings.locate import LocateSettings
+from rescueaudit.settings.rescue import RescueSettings
+from rescueaudit.settings.robustness import RobustnessSettings
 from rescueaudit.settings.section import Name, Section, did_you_mean
 from rescueaudit.settings.training import NO_WEIGHTS, ModelEntry, TrainSettings
 from rescueaudit.textfiles import check_format_version, read_json, read_text, write_json
@@ -43,6 +45,11 @@ class Study(Section):
     seeds: tuple[Seed, ...] = (17, 43, 97)
     """Each model is trained once per seed."""
     evaluate: EvaluateSettings = EvaluateSettings()
+    rescue: RescueSettings = RescueSettings()
+    robustness: RobustnessSettings = RobustnessSettings()
+    second_dataset: SecondDatasetSettings | None = None
+    """Another dataset to score every run on, less the images that share a scene with training.
+    It takes every key of `dataset`."""
     latency: LatencySettings = LatencySettings()
     locate: LocateSettings | None = None
     """Flights on which to compare localization methods. Without them, localization is skipped."""
@@ -81,6 +88,15 @@ class Study(Section):
     def networks(self) -> list[ModelEntry]:
         """The models that have a checkpoint, which outside commands do not."""
         return [model for model in self.models if not model.command]
+
+    @property
+    def fusing_networks(self) -> list[ModelEntry]:
+        return [model for model in self.networks if model.inputs == "rgb-ir"]
+
+    def family(self, module: str) -> list[ModelEntry]:
+        """The models that one module of `rescueaudit.models` builds."""
+        names = {name for name, known in ARCHITECTURES.items() if known.module.endswith(f".{module}")}
+        return [model for model in self.models if model.architecture in names]
 
     @property
     def leak_experiment(self) -> LeakCostSettings:

@@ -79,3 +79,32 @@ def test_published_weights_are_downloaded_once(tmp_path, monkeypatch):
     weights_file("yolo11n.pt", tmp_path / "downloads")
     published.unlink()
     assert weights_file("yolo11n.pt", tmp_path / "downloads").read_bytes() == content
+
+
+def test_a_fourth_channel_starts_as_the_mean_of_the_three(tmp_path):
+    source, target = save_like_ultralytics(tmp_path / "coco.pt", 80), build_network("yolo11n-4ch", 1)
+    assert transfer_weights(tmp_path / "coco.pt", target).report["transferred_tensors"] == 448
+    colour, kernel = source.model[0].conv.weight, target.model[0].conv.weight
+    assert torch.equal(kernel[:, :3], colour)
+    assert torch.allclose(kernel[:, 3], colour.mean(dim=1), atol=1e-3)
+
+
+def test_both_streams_of_yolov11_rgbt_start_as_yolo11n(tmp_path):
+    source, target = save_like_ultralytics(tmp_path / "coco.pt", 80), build_network("yolov11-rgbt", 1)
+    fresh = transfer_weights(tmp_path / "coco.pt", target).report["fresh_tensors"]
+    assert {name.split(".")[1] for name in fresh} == {str(len(target.model) - 1)}
+    grey = torch.rand(1, 1, 32, 32)
+    visible, infrared = (target.model[i] for i, origin in target.yolo11n_layers.items() if origin == 0)
+    expected = source.model[0].conv(grey.expand(1, 3, 32, 32))
+    assert torch.allclose(infrared.conv(grey), expected, atol=1e-4)
+    assert torch.equal(visible.conv.weight, source.model[0].conv.weight)
+
+
+def test_afc_det_takes_its_own_weights_and_refuses_yolo11ns(tmp_path):
+    source, target = build_network("afc-det", 6), build_network("afc-det", 1)
+    torch.save(source.state_dict(), tmp_path / "own.pt")
+    fresh = transfer_weights(tmp_path / "own.pt", target).report["fresh_tensors"]
+    assert len(fresh) == 6  # the last convolution of each level's class branch
+    save_like_ultralytics(tmp_path / "coco.pt", 80)
+    with pytest.raises(InputError, match="does not fit"):
+        transfer_weights(tmp_path / "coco.pt", target)

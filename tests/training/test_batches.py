@@ -4,7 +4,7 @@ import torch
 
 from rescueaudit.errors import InputError
 from rescueaudit.models.network import build_network
-from rescueaudit.settings.training import TrainSettings
+from rescueaudit.settings.training import ModelEntry, TrainSettings
 from rescueaudit.training.batches import EpochBatches, TrainingImages
 from rescueaudit.training.image_cache import ImageCache
 from rescueaudit.training.optimiser import build_optimiser, follow_schedule
@@ -19,7 +19,9 @@ def batches(squares, tmp_path):
     images = TrainingImages(truth, lambda index: cache.load(truth.images[index]))
 
     def make(seed=0, epoch=0, **augment):
-        return EpochBatches(images, TrainSettings(image_size=128, batch=4, augment=augment), seed, epoch)
+        return EpochBatches(
+            images, ModelEntry(name="yolo11n", image_size=128, batch=4, augment=augment), seed, epoch
+        )
 
     return make
 

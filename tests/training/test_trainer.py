@@ -10,6 +10,7 @@ from rescueaudit.models.checkpoint import load_checkpoint
 from rescueaudit.models.network import build_network
 from rescueaudit.settings.training import ModelEntry
 from rescueaudit.training import trainer
+from rescueaudit.training.image_cache import ImageCache
 from rescueaudit.training.progress import Progress
 from rescueaudit.training.run import RunSpec
 from rescueaudit.training.store import ensure_run
@@ -23,7 +24,8 @@ def train(squares, tmp_path):
 
     def run(store="store", seed=1, threads=1, weights=None, data=training, cache_bytes=10**6, **settings):
         spec = RunSpec(ModelEntry(**SMALL | settings), seed, data, validation, weights)
-        return ensure_run(spec, tmp_path / store, root, tmp_path / "cache", cache_bytes, threads)
+        cache = ImageCache(tmp_path / "cache", cache_bytes, root, spec.model.image_size)
+        return ensure_run(spec, tmp_path / store, lambda folder: trainer.train(spec, folder, cache, threads))
 
     return run
 

@@ -22,7 +22,7 @@ SMALL_STUDY = {
     "models": ["yolo11n", "lmf-yolo"],
     "seeds": [1],
     "train": {"epochs": 1, "image_size": 64, "weights": "none", "device": "cpu"},
-    "latency": {"warmup": 1, "passes": 3},
+    "latency": {"warmup": 1, "passes": 3, "engines": ["torch"]},
     "locate": {"simulate": {"flights": 2}},
 }
 
@@ -33,8 +33,8 @@ class Project:
     def __init__(self, folder):
         self.folder, self.code = folder / "my study é", folder / "the code"
         self.results, self.dataset = self.folder / "results/small", self.folder / "my images"
-        for name in ("src", "rules", "scripts", "profiles"):
-            shutil.copytree(CHECKOUT / name, self.code / name)
+        for name in ("src", "rules", "scripts", "profiles", "studies"):
+            shutil.copytree(CHECKOUT / name, self.code / name, ignore=shutil.ignore_patterns("data"))
         for name in ("Snakefile", "config.yaml"):
             shutil.copy2(CHECKOUT / name, self.code)
         render_dataset(SceneSettings(scenes=30, size=128), self.dataset)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rescueaudit.cli import audit, evaluate, locate, models, study
+from rescueaudit.cli import audit, detect, evaluate, export, locate, models, seal, study
 from rescueaudit.errors import InputError, RescueAuditError
 
 
@@ -23,9 +23,13 @@ def build_app() -> typer.Typer:
         study.inspect,
         study.redraw,
         evaluate.evaluate,
+        detect.detect,
         locate.locate,
         study.paper,
+        seal.verify,
+        seal.reseal,
         models.models,
+        export.export,
     ):
         app.command()(verb)
     return app

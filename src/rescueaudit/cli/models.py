@@ -7,16 +7,29 @@ import typer
 
 
 def models(as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False) -> None:
-    """List the detectors, with their fused size for one class at 640 pixels."""
+    """List the detectors, with their fused size for one class at 640 pixels beside the published one."""
+    from rescueaudit.claims.files import published_sizes
     from rescueaudit.models.network import build_network, measure_size
     from rescueaudit.models.registry import ARCHITECTURES
 
+    published = published_sizes()
     sizes: list[dict[str, Any]] = [
-        {"name": name, **measure_size(build_network(name, classes=1))} for name in ARCHITECTURES
+        {
+            "name": name,
+            **measure_size(build_network(name, classes=1), architecture.inputs),
+            "published_parameters": published.get(name, (None, None))[0],
+            "published_gflops": published.get(name, (None, None))[1],
+            "inputs": architecture.inputs,
+            "reimplementation": architecture.reimplementation,
+        }
+        for name, architecture in ARCHITECTURES.items()
     ]
     if as_json:
         typer.echo(json.dumps(sizes, indent=2))
         return
-    typer.echo(f"{'name':16}{'parameters':>12}{'GFLOPs':>8}")
+    typer.echo(f"{'name':23}{'inputs':8}{'parameters':>11}{'GFLOPs':>8}   published")
     for size in sizes:
-        typer.echo("{name:16}{parameters:>12,}{gflops:>8.2f}".format(**size))
+        line = "{name:23}{inputs:8}{parameters:>11,}{gflops:>8.2f}".format(**size)
+        if size["published_parameters"]:
+            line += f"   {size['published_parameters'] / 1e6:.2f} M{size['published_gflops']:>6.1f}"
+        typer.echo(line + "  reimplementation" * size["reimplementation"])

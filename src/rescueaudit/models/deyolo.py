@@ -18,7 +18,7 @@ _SIDES_AT_640 = (80, 40, 20)
 
 
 class CheckerboardConv(nn.Module):
-    """A convolution for each colour of a checkerboard, whose squares are first pushed together along `axis`."""
+    """A convolution for each colour of a checkerboard, whose squares first close up along `axis`."""
 
     def __init__(self, width: int, axis: int) -> None:
         super().__init__()
@@ -77,7 +77,7 @@ class ChannelEnhancement(nn.Module):
 
 
 class PositionEnhancement(nn.Module):
-    """DEPA. Each modality's pixels are weighted by the other's map and a joint one; the two are then summed."""
+    """DEPA. Each modality's pixels are weighted by the other's map and a joint one, then summed."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -33,7 +33,7 @@ def read_definition(name: str) -> dict[str, Any]:
 
 
 def build(classes: int, definition: dict[str, Any], channels: int = 3) -> DetectionModel:
-    """Ultralytics evaluates some of a definition's text, so only plain layers and activations get that far."""
+    """Ultralytics evaluates a definition's text, so only plain layers and activations get that far."""
     try:
         for _, _, layer, _ in definition["backbone"] + definition["head"]:
             if layer not in layer_classes():

@@ -36,7 +36,8 @@ def transfer_weights(path: Path, network: DetectionModel) -> Transfer:
     """Copy into `network` every tensor of `path` that fits it.
 
     Layers that only `network` has, and a class branch built for another number of classes, keep their
-    fresh weights. Any other misfit means that the file is of another network, and is an error.
+    fresh weights. So do the parts of a head that reads two YOLO11n streams and is wider for it. Any other
+    misfit means that the file is of another network, and is an error.
     """
     source = {name: tensor for name, tensor in read_weights(path).items() if _LAYER.match(name)}
     target = network.state_dict()
@@ -44,15 +45,22 @@ def transfer_weights(path: Path, network: DetectionModel) -> Transfer:
         raise InputError(f"{path} holds no YOLO layers. Use YOLO11n weights or a rescueaudit checkpoint.")
     source_head, target_head = max(map(_layer, source)), max(map(_layer, target))
     head = f"model.{target_head}."
-    renamed = {
-        _LAYER.sub(head, name, count=1) if _layer(name) == source_head else name: tensor
-        for name, tensor in source.items()
-    }
-    tensors = {n: renamed[n] for n in target if n in renamed and renamed[n].shape == target[n].shape}
-    fresh = [name for name in target if name not in tensors]
-    for name in fresh:
-        if not (source_head <= _layer(name) < target_head or name.startswith(f"{head}cv3.")):
-            raise InputError(f"{path} does not fit this model at {name}. Use unfused YOLO11n weights.")
+    streams = getattr(network, "yolo11n_layers", {}) if source_head != target_head else {}
+    origins = (streams or {layer: layer for layer in range(source_head)}) | {target_head: source_head}
+    tensors, fresh = {}, []
+    for name, wanted in target.items():
+        layer = _layer(name)
+        found = source.get(_LAYER.sub(f"model.{origins.get(layer)}.", name, count=1))
+        if found is not None and origins[layer] == 0:
+            found = _with_infrared(found, wanted)
+        if found is not None and found.shape == wanted.shape:
+            tensors[name] = found
+        elif layer not in origins or name.startswith(head if streams else f"{head}cv3."):
+            fresh.append(name)
+        else:
+            raise InputError(
+                f"{path} does not fit this model at {name}. Use its own kind's weights, unfused."
+            )
     network.load_state_dict(tensors, strict=False)
     in_head = sum(name.startswith(head) for name in tensors)
     report = {
@@ -66,6 +74,16 @@ def transfer_weights(path: Path, network: DetectionModel) -> Transfer:
         "fresh_tensors": fresh,
     }
     return Transfer(tensors, report)
+
+
+def _with_infrared(kernel: Tensor, wanted: Tensor) -> Tensor:
+    """A first layer's RGB kernels for one grey channel, or for RGB and a fourth that starts as their mean."""
+    match kernel.shape[1:2], wanted.shape[1:2]:
+        case (3,), (1,):
+            return kernel.float().sum(dim=1, keepdim=True)
+        case (3,), (4,):
+            return torch.cat([kernel, kernel.mean(dim=1, keepdim=True)], dim=1)
+    return kernel
 
 
 def _layer(name: str) -> int:

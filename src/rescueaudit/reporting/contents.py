@@ -1,11 +1,13 @@
 """Which tables and figures a study has. Importing this draws nothing, and loads no plotting library."""
 
 import importlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from rescueaudit.layout import Layout
+from rescueaudit.reporting.afc_rows import ABLATIONS
 from rescueaudit.reporting.figure import FIGURE_SUFFIXES, write_figure
 from rescueaudit.reporting.table import TABLE_SUFFIXES, write_table
 from rescueaudit.study import Study
@@ -22,28 +24,96 @@ class PaperSection:
     module: str
     tables: tuple[str, ...]
     figures: tuple[str, ...] = ()
+    applies: Callable[[Study], object] = lambda study: True
+    """Whether a study has this section."""
+
+
+def _numbered(prefix: str, *numbers: object) -> tuple[str, ...]:
+    return tuple(f"{prefix}-{number}" for number in numbers)
 
 
 SECTIONS = {
-    "dataset": PaperSection("rescueaudit.reporting.dataset", ("lmf-table-2", "lmf-table-a1")),
+    "dataset": PaperSection("rescueaudit.reporting.dataset", _numbered("lmf-table", 2, "a1")),
+    "protocol": PaperSection("rescueaudit.reporting.protocol_table", ("protocol-checks",)),
+    "intervals": PaperSection(
+        "rescueaudit.reporting.intervals",
+        (
+            "intervals",
+            "differences",
+            "seeds-needed",
+            "strata-support",
+            "intervals-validation",
+            "differences-validation",
+        ),
+        ("forest",),
+    ),
     "accuracy": PaperSection(
         "rescueaudit.reporting.accuracy",
-        tuple(f"lmf-table-{number}" for number in (3, 4, 5, 6, "c1", "c2", "c3", "c4")),
-        ("lmf-figure-3", "lmf-figure-4", "lmf-figure-5"),
+        _numbered("lmf-table", 3, 4, 5, 6, "c1", "c2", "c3", "c4"),
+        _numbered("lmf-figure", 3, 4, 5),
     ),
-    "cost": PaperSection("rescueaudit.reporting.cost", ("lmf-table-7", "lmf-table-8"), ("lmf-figure-6",)),
+    "rescue": PaperSection(
+        "rescueaudit.reporting.rescue",
+        ("rescue-recall", "rescue-calibration", "error-types", "error-counts"),
+        ("recall-curves", "reliability", "error-costs"),
+    ),
+    "fusion": PaperSection(
+        "rescueaudit.reporting.fusion", ("fusion-weights",), applies=lambda study: study.family("lmf_yolo")
+    ),
+    "afc_comparison": PaperSection(
+        "rescueaudit.reporting.afc_comparison",
+        _numbered("afc-table", 3, 7),
+        ("afc-figure-7",),
+        lambda study: any(model.inputs != "rgb" for model in study.models),
+    ),
+    "afc_ablation": PaperSection(
+        "rescueaudit.reporting.afc_ablation",
+        _numbered("afc-table", 4, 5, 6),
+        ("afc-figure-8",),
+        lambda study: any(model.architecture in ABLATIONS for model in study.models),
+    ),
+    "robustness": PaperSection(
+        "rescueaudit.reporting.robustness",
+        ("robustness",),
+        ("infrared-shift",),
+        lambda study: study.fusing_networks,
+    ),
+    "second_dataset": PaperSection(
+        "rescueaudit.reporting.second_dataset",
+        ("second-dataset",),
+        applies=lambda study: study.second_dataset,
+    ),
+    "cost": PaperSection(
+        "rescueaudit.reporting.cost",
+        _numbered("lmf-table", 7, 8),
+        ("lmf-figure-6",),
+        lambda study: study.networks,
+    ),
     "localization": PaperSection(
         "rescueaudit.reporting.localization",
-        ("gcr-table-2", "gcr-table-8", "gcr-table-9"),
-        ("gcr-figure-11", "gcr-figure-12", "gcr-figure-13"),
+        _numbered("gcr-table", 2, 8, 9),
+        _numbered("gcr-figure", 11, 12, 13),
+        lambda study: study.locate,
     ),
-    "leak_cost": PaperSection("rescueaudit.reporting.leak_cost", ("leak-cost",)),
+    "leak_cost": PaperSection(
+        "rescueaudit.reporting.leak_cost", ("leak-cost",), applies=lambda study: study.leak_cost
+    ),
+    "claims": PaperSection(
+        "rescueaudit.reporting.claims", ("claims-summary", "claims"), applies=lambda study: study.claims
+    ),
+    "arithmetic": PaperSection(
+        "rescueaudit.reporting.arithmetic", ("paper-arithmetic",), applies=lambda study: study.claims
+    ),
+    "regenerated": PaperSection(
+        "rescueaudit.reporting.regenerated",
+        _numbered("lmf-regenerated", 4, 5, 6),
+        applies=lambda study: "lmf-yolo-pdd" in study.claims,
+    ),
 }
 
 
 def sections_of(study: Study) -> list[str]:
-    optional = {"localization": study.locate, "leak_cost": study.leak_cost}
-    return [name for name in SECTIONS if optional.get(name, True)]
+    return [name for name, section in SECTIONS.items() if section.applies(study)]
 
 
 def section_files(name: str, out: Path) -> list[Path]:

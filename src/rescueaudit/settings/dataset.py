@@ -28,6 +28,8 @@ class SceneSettings(Section):
     """Side of each image, in pixels."""
     seed: NonNegativeInt = 0
     """Seed of the renderer."""
+    infrared: bool = False
+    """Render RGB-IR pairs, in which some people show in one image only. No copies are planted."""
 
 
 class DatasetSettings(Section):
@@ -53,6 +55,13 @@ class DatasetSettings(Section):
     """Where to get the dataset if `path` does not exist."""
     simulate: SceneSettings | None = None
     """Scenes to render into `path`. Every table and figure is then labelled as simulated."""
+
+
+class SecondDatasetSettings(DatasetSettings):
+    """A dataset that is only scored. It takes every key of `dataset`."""
+
+    rename: dict[Annotated[str, Field(coerce_numbers_to_str=True)], str] = Field(default_factory=dict)
+    """The study's name for each class that is called otherwise here, such as {pedestrian: person}."""
 
 
 class AuditSettings(Section):

@@ -79,7 +79,9 @@ class Section(BaseModel):
         for name, field in cls.model_fields.items():
             yield (name,), field
             if inner := section_of(field):
-                yield from (((name, *keys), nested) for keys, nested in inner.walk())
+                # What a section takes over from another, such as `dataset`, is listed there.
+                shared = set(getattr(inner.__base__, "model_fields", ())) - {"path"}
+                yield from (((name, *keys), nested) for keys, nested in inner.walk() if keys[0] not in shared)
 
     @model_validator(mode="before")
     @classmethod

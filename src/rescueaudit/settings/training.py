@@ -1,7 +1,7 @@
 """The `train` and `models` sections."""
 
-import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -194,6 +194,7 @@ def _located(word: str, info: ValidationInfo) -> str:
     Links stay, since a virtual environment's `python` is one.
     """
     folder = (info.context or {}).get("folder")
-    if folder is None or not os.path.isfile(path := os.path.join(folder, os.path.expanduser(word))):  # noqa: PTH
-        return word
-    return str(Path(path).absolute())
+    with suppress(OSError, RuntimeError):  # any word may be here, also one that can be no file's name
+        if folder is not None and (path := folder / Path(word).expanduser()).is_file():
+            return str(path.absolute())
+    return word

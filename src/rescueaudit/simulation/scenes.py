@@ -1,5 +1,6 @@
 """Rendered aerial scenes with people, written as a YOLO dataset with planted leaks."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -29,25 +30,20 @@ def render_dataset(settings: SceneSettings, folder: Path) -> None:
 
     def write(stem: str, image: Pixels, boxes: Corners, quality: int = 92) -> None:
         Image.fromarray(image).save(folder / "images" / f"{stem}.jpg", quality=quality)
-        centred = np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]]) / size
-        rows = [f"0 {' '.join(f'{value:.8f}' for value in box)}\n" for box in centred]
-        (folder / "labels" / f"{stem}.txt").write_text("".join(rows))
-
-    def unrelated_name() -> str:
-        return "".join(rng.choice(list("abcdefghijklmnopqrstuvwxyz"), 8))
+        write_labels(folder / "labels" / f"{stem}.txt", boxes, size)
 
     for index in range(settings.scenes):
         image, boxes = render_scene(rng, size, size)
-        write(unrelated_name(), image, boxes)
+        write(unrelated_name(rng), image, boxes)
         if index % _SCENES_PER_COPY == 0:
             kind = index // _SCENES_PER_COPY % 3
             if kind == 0:  # the same bytes
-                write(unrelated_name(), image, boxes)
+                write(unrelated_name(rng), image, boxes)
             elif kind == 1:  # compressed harder, which a perceptual hash finds
-                write(unrelated_name(), image, boxes, quality=60)
+                write(unrelated_name(rng), image, boxes, quality=60)
             else:  # mirrored, which only feature matching finds
                 mirrored = boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (size, 0, size, 0)
-                write(unrelated_name(), np.ascontiguousarray(image[:, ::-1]), mirrored)
+                write(unrelated_name(rng), np.ascontiguousarray(image[:, ::-1]), mirrored)
 
     step = size // 16
     for flight in range(max(1, settings.scenes // _SCENES_PER_FLIGHT)):
@@ -58,14 +54,37 @@ def render_dataset(settings: SceneSettings, folder: Path) -> None:
             write(f"flight{flight + 1}_{frame + 1:04d}", strip[:, x : x + size], boxes - (x, 0, x, 0))
 
 
+def unrelated_name(rng: np.random.Generator) -> str:
+    return "".join(rng.choice(list("abcdefghijklmnopqrstuvwxyz"), 8))
+
+
+def write_labels(path: Path, boxes: Corners, size: int) -> None:
+    centred = np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]]) / size
+    path.write_text("".join(f"0 {' '.join(f'{value:.8f}' for value in box)}\n" for box in centred))
+
+
 def render_scene(
     rng: np.random.Generator, width: int, height: int, margin: int = 0
 ) -> tuple[Pixels, Corners]:
     """Ground, clutter and one to six people, who stay `margin` pixels clear of the left and right edges."""
+    image = cluttered_ground(rng, width, height)
+    boxes: list[NDArray] = []
+    for centre, length in free_places(rng, width, height, margin, boxes):
+        boxes.append(draw_person(rng, image, centre, length))
+    return expose(rng, image), np.array(boxes, dtype=np.float64)
+
+
+def cluttered_ground(rng: np.random.Generator, width: int, height: int) -> Pixels:
     image = ground(rng, width, height)
     for _ in range(rng.integers(30, 60)):
         draw_clutter(rng, image)
-    boxes: list[NDArray] = []
+    return image
+
+
+def free_places(
+    rng: np.random.Generator, width: int, height: int, margin: int, boxes: list[NDArray]
+) -> Iterator[tuple[NDArray, float]]:
+    """The centre and length of one to six people, each clear of what `boxes` holds by then."""
     for _ in range(rng.integers(1, 7)):
         length = height * np.exp(rng.uniform(np.log(0.05), np.log(0.22)))
         centre = rng.uniform(
@@ -73,9 +92,12 @@ def render_scene(
         )
         reach = np.concatenate([centre - length * 0.6, centre + length * 0.6])
         if not any((reach[:2] < box[2:]).all() and (box[:2] < reach[2:]).all() for box in boxes):
-            boxes.append(draw_person(rng, image, centre, length))
+            yield centre, length
+
+
+def expose(rng: np.random.Generator, image: Pixels) -> Pixels:
     exposed = image * rng.uniform(0.8, 1.1) + rng.normal(0, 2.5, image.shape)
-    return exposed.clip(0, 255).astype(np.uint8), np.array(boxes, dtype=np.float64)
+    return exposed.clip(0, 255).astype(np.uint8)
 
 
 def ground(rng: np.random.Generator, width: int, height: int) -> Pixels:

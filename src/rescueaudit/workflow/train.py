@@ -8,6 +8,7 @@ from rescueaudit.datasets.listing import dataset_root
 from rescueaudit.evaluation.scoring import read_truth
 from rescueaudit.layout import Layout
 from rescueaudit.models.pretrained import weights_file
+from rescueaudit.seal.guard import without_test_data
 from rescueaudit.study import Study
 from rescueaudit.training.run import RunSpec
 from rescueaudit.training.store import ensure_run
@@ -18,10 +19,23 @@ def stored_run(study: Study, model: str, seed: int, training_set: Path, threads:
     layout, entry = Layout(study.name), study.model(model)
     weights = weights_file(entry.weights, layout.cache / "weights")
     spec = RunSpec(entry, seed, read_truth(training_set), read_truth(layout.split("val")), weights)
-    cache_bytes = round(study.cache_gb * 1e9)
-    return ensure_run(
-        spec, layout.store, dataset_root(study.dataset), layout.cache / "images", cache_bytes, threads
-    )
+    root = dataset_root(study.dataset)
+
+    def train_into(folder: Path) -> None:
+        if entry.command:
+            from rescueaudit.outside.command import train_outside
+
+            train_outside(spec, folder, root, layout.cache, threads)
+        else:
+            from rescueaudit.training.image_cache import ImageCache
+            from rescueaudit.training.trainer import train
+
+            limit = round(study.cache_gb * 1e9)
+            cache = ImageCache(layout.cache / "images", limit, root, entry.image_size, entry.inputs)
+            train(spec, folder, cache, threads)
+
+    with without_test_data(study, layout):
+        return ensure_run(spec, layout.store, train_into)
 
 
 def train_run(study: Study, model: str, seed: int, threads: int) -> None:

@@ -13,6 +13,7 @@ from rescueaudit.datasets.listing import dataset_digest
 from rescueaudit.digests import code_digest, file_digest, imported_modules, value_digest
 from rescueaudit.errors import InputError
 from rescueaudit.layout import Layout
+from rescueaudit.settings.dataset import DatasetSettings
 from rescueaudit.settings.training import ModelEntry
 from rescueaudit.study import Study
 from rescueaudit.textfiles import canonical_json
@@ -57,17 +58,23 @@ def discard_stale_stamps(study: Study) -> None:
     layout = Layout(study.name)
     if not study.dataset.path.exists():
         layout.dataset_stamp.unlink(missing_ok=True)
-    try:
-        dataset = dataset_digest(study.dataset)
-    except InputError:
-        dataset = ""  # the audit will say what is wrong
-    for subject, digest in (("dataset", dataset), ("manifest", manifest_digest(layout))):
+    digests = {"dataset": _dataset_state(study.dataset), "manifest": manifest_digest(layout)}
+    if study.second_dataset:
+        digests["second_dataset"] = _dataset_state(study.second_dataset)
+    for subject, digest in digests.items():
         if layout.digest(subject).exists() and layout.digest(subject).read_text().strip() != digest:
             layout.digest(subject).unlink()
     for model in study.models:
         for seed in study.seeds:
             if not (layout.run(model.name, seed) / RECORD).exists():
                 layout.run_stamp(model.name, seed).unlink(missing_ok=True)
+
+
+def _dataset_state(settings: DatasetSettings) -> str:
+    try:
+        return dataset_digest(settings)
+    except InputError:
+        return ""  # the audit will say what is wrong
 
 
 def file_state(path: Path) -> list[int] | None:

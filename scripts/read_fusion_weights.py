@@ -1,0 +1,5 @@
+from rescueaudit.workflow.fusion import read_fusion_weights
+from rescueaudit.workflow.job import job
+
+with job(snakemake.config, snakemake.log[0]) as study:
+    read_fusion_weights(study)

@@ -1,0 +1,1 @@
+"""Detectors that another program trains and runs."""

@@ -1,0 +1,87 @@
+"""AFC-Det's Tables 3 and 7, and its plot of accuracy against cost."""
+
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+from rescueaudit.layout import Layout
+from rescueaudit.reporting.afc_results import AfcResults, first_with_range, read_models
+from rescueaudit.reporting.afc_rows import ABLATIONS
+from rescueaudit.reporting.figure import colour
+from rescueaudit.reporting.seeds import mean_and_sd, number
+from rescueaudit.reporting.table import Table
+from rescueaudit.study import Study
+from rescueaudit.textfiles import read_json
+
+
+@dataclass(frozen=True)
+class ComparisonResults(AfcResults):
+    fps: dict[str, float]
+    """Of the networks, in PyTorch and fp32."""
+
+
+def read(study: Study, layout: Layout) -> ComparisonResults:
+    names = [model.name for model in study.models if model.architecture not in ABLATIONS]
+    timed = read_json(layout.latency)["results"] if study.networks else []
+    fps = {
+        r["model"]: r["fps"] for r in timed if (r.get("engine", "torch"), r["precision"]) == ("torch", "fp32")
+    }
+    return ComparisonResults(**vars(read_models(study, layout, names or [study.models[0].name])), fps=fps)
+
+
+def comparison_table(results: ComparisonResults) -> Table:
+    columns = ("AP", "AP50", "AP75", "APs", "AR@100")
+    rows = [
+        [
+            name,
+            *(first_with_range(own.points[c]) for c in columns),
+            *own.sizes(1),
+            number(results.fps.get(name), 1),
+        ]
+        for name, own in results.models.items()
+    ]
+    notes = [
+        *results.notes,
+        "FPS is batch-one PyTorch in fp32 at the training size, as in the latency table.",
+    ]
+    headings = ["Model", *columns, "Params (M)", "GFLOPs", "FPS"]
+    return Table("Comparison of detectors", headings, rows, results.provenance, notes)
+
+
+def short_table(results: ComparisonResults) -> Table:
+    """The columns that the paper gives for its second dataset, on which it trains afresh."""
+    columns = ("AP", "AP50", "AP75")
+    rows = [
+        [name, *(first_with_range(own.points[column]) for column in columns), *own.sizes(1)]
+        for name, own in results.models.items()
+    ]
+    headings = ["Model", *columns, "Params (M)", "GFLOPs"]
+    return Table("Accuracy and size of detectors", headings, rows, results.provenance, results.notes)
+
+
+def cost_figure(results: ComparisonResults) -> Figure:
+    figure = Figure(figsize=(8.5, 3.8))
+    panels = figure.subplots(1, 3, sharey=True)
+    handles = {}
+    for index, (name, own) in enumerate(results.models.items()):
+        summary = mean_and_sd(own.points["AP"])
+        points = [value for value in own.points["AP"] if value is not None]
+        for axes, cost in zip(
+            panels, (own.millions, own.record.get("gflops"), results.fps.get(name)), strict=True
+        ):
+            if summary and cost is not None:
+                reach = [[max(summary[0] - min(points), 0)], [max(max(points) - summary[0], 0)]]
+                marker = "osD^vP"[index % 6]
+                handles[name] = axes.errorbar(
+                    cost, summary[0], reach, fmt=marker, color=colour(index), capsize=3
+                )
+    for axes, label in zip(panels, ("Parameters (M)", "GFLOPs at 640 px", "FPS"), strict=True):
+        axes.set_xlabel(label)
+        axes.set_xlim(0, 1.1 * axes.get_xlim()[1])
+    panels[0].set_ylabel("Test AP (%), mean and range over seeds")
+    figure.legend(handles.values(), handles, loc="outside upper center", ncols=5)
+    return figure
+
+
+TABLES = {"afc-table-3": comparison_table, "afc-table-7": short_table}
+FIGURES = {"afc-figure-7": cost_figure}

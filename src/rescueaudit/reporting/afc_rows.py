@@ -1,0 +1,55 @@
+"""Which architecture stands in which row of AFC-Det's tables and figures."""
+
+from rescueaudit.study import Study
+
+MODULE_ROWS = {
+    "afc-baseline": ("Baseline",),
+    "afc-c": ("+CMP",),
+    "afc-h": ("+HRAG-FPN",),
+    "afc-b": ("+Block",),
+    "afc-cb": ("+C+B",),
+    "afc-ch": ("+C+H",),
+    "afc-bh": ("+B+H",),
+    "afc-det": ("AFC-Det",),
+}
+BLOCK_ROWS = {
+    "afc-ch": ("A", "BasicBlock", "BasicBlock", "BasicBlock variant"),
+    "afc-star-basic": ("A", "StarBlock", "BasicBlock", "RGB enhanced"),
+    "afc-basic-ls": ("A", "BasicBlock", "LSBlockS", "Thermal enhanced"),
+    "afc-det": ("A", "StarBlock", "LSBlockS", "Standard"),
+    "afc-expanded": ("B", "StarBlock", "LSBlockS", "Expanded"),
+    "afc-residual": ("B", "StarBlock", "LSBlockS", "Residual"),
+    "afc-residual-expanded": ("B", "StarBlock", "LSBlockS", "Residual + expanded"),
+}
+TIMING_ROWS = {"afc-c-late": ("CMP-LATE",), "afc-c-mid": ("CMP-MID",), "afc-c": ("CMP-EARLY",)}
+ABLATIONS = {*MODULE_ROWS, *BLOCK_ROWS, *TIMING_ROWS} - {"afc-det"}
+
+# Networks without and with one part, the paper's own pair first.
+_CONTRASTS = {
+    "afc-figure-9": [
+        ("afc-c-mid", "afc-c"),
+        ("afc-c-late", "afc-c"),
+        ("afc-bh", "afc-det"),
+        ("afc-baseline", "afc-c"),
+    ],
+    "afc-figure-10": [
+        ("afc-cb", "afc-det"),
+        ("afc-b", "afc-bh"),
+        ("afc-c", "afc-ch"),
+        ("afc-baseline", "afc-h"),
+    ],
+}
+
+
+def names_by_architecture(study: Study) -> dict[str, str]:
+    """The first of the study's models with each architecture."""
+    return {model.architecture: model.name for model in reversed(study.models)}
+
+
+def activation_rows(study: Study) -> dict[str, list[str]]:
+    """The models of each figure of activations that the study can draw."""
+    names = names_by_architecture(study)
+    rows = {"all-models": [model.name for model in study.networks if model.architecture not in ABLATIONS]}
+    for figure, pairs in _CONTRASTS.items():
+        rows[figure] = next(([names[a], names[b]] for a, b in pairs if a in names and b in names), [])
+    return {figure: models for figure, models in rows.items() if models and study.fusing_networks}
