@@ -1,5 +1,6 @@
 """Why a study's figure cannot be held against a paper's. Each reason reads `kind` or `kind (detail)`."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -88,7 +89,7 @@ def of_sample(estimate: Estimate, seeds: int) -> Iterator[str]:
         yield f"too few seeds ({seeds}, under {MIN_SEEDS})"
     support = estimate.support
     if support.few or estimate.reason == "one group":
-        groups = f"{support.effective_groups:.1f} effective groups"
+        groups = f"{math.floor(10 * support.effective_groups + 1e-9) / 10:g} effective groups"
         yield f"too few instances or groups ({support.instances} in {groups})"
     elif estimate.mean is None:
         yield "undefined for a run"
