@@ -67,7 +67,7 @@ def evaluate(
         from rescueaudit.reporting.intervals_outside import report_runs
 
         _show_comparison(*report_runs(truth, runs, groups, out, settings, evaluator, category_ids))
-        typer.echo(f"Wrote intervals.json, tables and figures in {out}.")
+        typer.echo(f"Wrote {out / 'report.html'}, with intervals.json, tables and figures beside it.")
     elif predictions and evaluator == "rescueaudit":
         _score(truth, predictions, out / "metrics.json", settings, category_ids)
     elif predictions:

@@ -71,7 +71,8 @@ def read_predictions(path: Path, truth: Truth, category_ids: CategoryIds = "auto
 
     stated = [entry.category_id for entry in entries]
     ids = sorted(set(stated))
-    if category_ids == "auto" and all(truth.class_names.count(class_names.get(i, "")) == 1 for i in ids):
+    named = all(i in class_names and truth.class_names.count(class_names[i]) == 1 for i in ids)
+    if named and category_ids == "auto":
         indices = [truth.class_names.index(class_names[i]) for i in ids]
     else:
         indices = _category_indices(path, ids, truth, (entries[index] for index in starts), category_ids)

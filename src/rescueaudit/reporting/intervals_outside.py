@@ -18,6 +18,7 @@ from rescueaudit.reporting.intervals_figures import forest
 from rescueaudit.reporting.intervals_results import IntervalResults
 from rescueaudit.reporting.intervals_tables import TABLES, runs_table
 from rescueaudit.reporting.protocol import protocol_warnings
+from rescueaudit.reporting.runs_report import write_runs_report
 from rescueaudit.reporting.table import write_table
 from rescueaudit.settings.evaluation import EvaluateSettings
 from rescueaudit.textfiles import write_json
@@ -34,7 +35,7 @@ def report_runs(
     evaluator: str = OURS,
     category_ids: CategoryIds = "auto",
 ) -> tuple[IntervalResults, list[str]]:
-    """Write intervals.json, tables/ and figures/ below `out`. Returns the results and their cautions."""
+    """Write the report, its tables and figures, and intervals.json. Returns the results and any cautions."""
     listed, truth = read_runs_file(runs_file), read_truth(truth_file)
     groups = read_groups(groups_file, truth) if groups_file else range(len(truth.images))
     resamples = Resamples.draw(groups, settings.resamples)
@@ -60,11 +61,13 @@ def report_runs(
     results = IntervalResults(comparison, settings.gains, " ".join([source, *cautions]))
 
     tables = {name: table for name, table in TABLES.items() if not name.endswith("-validation")}
-    for name, table in (tables | {"per-run": runs_table}).items():
-        write_table(table(results), out / "tables" / name)
+    made = {name: table(results) for name, table in (tables | {"per-run": runs_table}).items()}
+    for name, table in made.items():
+        write_table(table, out / "tables" / name)
     write_figure(partial(forest, results), results.provenance, out / "figures" / "forest")
     thresholds = [{"model": run.model, "seed": run.seed, "threshold": run.threshold} for run in runs]
     write_json(out / "intervals.json", _record(comparison, results.provenance) | {"runs": thresholds})
+    write_runs_report(out, f"Runs in {runs_file.name}", truth, runs, results, made, cautions, settings)
     return results, cautions
 
 
