@@ -5,10 +5,10 @@ import pytest
 from rescueaudit.reporting.accuracy_figures import FIGURES
 from rescueaudit.reporting.accuracy_results import AccuracyResults, RunResult
 from rescueaudit.reporting.accuracy_tables import TABLES
-from rescueaudit.reporting.figure import write_figure
+from rescueaudit.reporting.figure import colour, write_figure
 from rescueaudit.reporting.provenance import training_provenance
 from rescueaudit.reporting.seeds import paired_points, spread
-from rescueaudit.reporting.table import Table, write_table
+from rescueaudit.reporting.table import Table, is_numeric, latex_cell, to_latex, write_table
 from rescueaudit.study import Study
 
 
@@ -95,3 +95,23 @@ def test_unequal_initialisation_is_marked_confounded():
     unequal = training_provenance(study, {"yolo11n": pretrained, "lmf-yolo": fresh})
     assert "yolo11n.pt (01234567)" in unequal
     assert "confounded" in unequal
+
+
+def test_numbers_with_their_spread_are_numeric_and_set_as_such():
+    assert all(map(is_numeric, ["45.4 (+0.8/-0.2)", "not run", "-1.50 to +2.00", "3.10 (one seed)"]))
+    assert not any(map(is_numeric, ["yolo11n", "640 px", "Table 5 (left)"]))
+    assert latex_cell("45.4 (+0.8/-0.2)") == "$45.4_{-0.2}^{+0.8}$"
+    assert latex_cell("mAP50-95 -1.0 (-2.0 to -0.5)") == "mAP50-95 $-$1.0 ($-$2.0 to $-$0.5)"
+
+
+def test_a_long_table_continues_under_one_label_with_every_row():
+    latex = to_latex(Table("Long", ["Row"], [[f"row {i}"] for i in range(100)], "Made up."), "long")
+    assert latex.count(r"\begin{table}") == latex.count("Made up.") > 2
+    assert latex.count(r"\label") == 1
+    assert [line for line in latex.splitlines() if line.startswith("row")] == [
+        rf"row {i} \\" for i in range(100)
+    ]
+
+
+def test_twenty_models_have_their_own_colours():
+    assert len({colour(index) for index in range(20)}) == 20

@@ -43,6 +43,8 @@ class Errors:
 
     ranked: Detections
     actual: Outcome
+    takes: NDArray[np.int64]
+    """(D,): the box that the detection hits; else -1."""
     fault: NDArray[np.int64]
     """(D,): a `Fault`."""
     mends: NDArray[np.int64]
@@ -84,7 +86,7 @@ def split_errors(truth: Truth, detections: Detections, matches: Matches) -> Erro
     missed = counted & ~found
     missed[reachable] = False
     actual = Outcome(matches.category, hit, matches.false_alarm[0, 0], counted)
-    return Errors(ranked, actual, fault, mends, found, missed)
+    return Errors(ranked, actual, matches.box, fault, mends, found, missed)
 
 
 def errors_above(

@@ -61,7 +61,7 @@ def reliability_diagram(results: RescueResults) -> Figure:
         axes.vlines(score[~few], low[~few], high[~few], color=colour(index), lw=1, alpha=0.6)
     axes.set(xlim=(0, 100), ylim=(0, 100), xlabel="Mean score, %", ylabel="Hits among the alerts, %")
     axes.set_title(
-        "Below the diagonal, scores promise too much. Bars are 95% intervals; a hollow dot has too few alerts.",
+        "Below the diagonal, scores promise too much. Bars are 95% intervals; hollow dots have few alerts.",
         fontsize=8,
         pad=8,
     )

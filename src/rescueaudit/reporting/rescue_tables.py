@@ -88,8 +88,8 @@ def error_cost_table(results: RescueResults) -> Table:
         "AP50 lost to each type of error, in percentage points",
         "Error",
         {("gain", kind): name for kind, name in results.error_names.items()},
-        "TIDE's types, over all classes and scores: what AP50 gains if that type alone is put right. The rows "
-        "do not add up.",
+        "TIDE's types, over all classes and scores: what AP50 gains if that type alone is put right. The "
+        "rows do not add up.",
     )
 
 

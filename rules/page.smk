@@ -1,0 +1,60 @@
+"""
+In:  the paper's tables and figures, the ledger and, for the gallery alone, the test images.
+Out: results/<study>/{report.html,numbers.tex,gallery.html}
+"""
+
+from importlib.resources import files as package_files
+
+from rescueaudit.digests import file_digest
+
+TEMPLATES = {
+    path.name: file_digest(path) for path in package_files("rescueaudit.reporting").joinpath("templates").iterdir()
+}
+
+
+def answer_file(name):
+    return report(
+        str(LAYOUT.results / name), caption="captions/about.rst", category="Answer", labels={"File": name}
+    )
+
+
+rule draw_gallery:
+    input:
+        results=TRAINED + evaluation_files("predictions.json", RUNS) + SEALED,
+        audit=audited(*SCORED_SPLITS),
+    output:
+        page=answer_file("gallery.html"),
+    log:
+        LAYOUT.log("draw_gallery"),
+    params:
+        about="Pictures of each model's worst misses and false alarms on the test set.",
+        trigger=trigger(
+            settings=[RUNS, STUDY.evaluate, STUDY.rescue.classes, STUDY.rescue.gallery],
+            simulated=bool(STUDY.dataset.simulate),
+            code=[script_code("draw_gallery"), TEMPLATES],
+        ),
+    resources:
+        mem_mb=2000,
+    script:
+        "../scripts/draw_gallery.py"
+
+
+rule write_report:
+    input:
+        results=[*PAPER, *SEALED, *rules.draw_gallery.output],
+        audit=audited("manifest"),
+    output:
+        page=answer_file("report.html"),
+        numbers=answer_file("numbers.tex"),
+    log:
+        LAYOUT.log("write_report"),
+    params:
+        about="The study's answers in plain words with every table, and its numbers as LaTeX macros.",
+        trigger=trigger(sections=sections_of(STUDY), code=[script_code("write_report"), TEMPLATES]),
+    resources:
+        mem_mb=2000,
+    script:
+        "../scripts/write_report.py"
+
+
+PAPER = [*PAPER, *(LAYOUT.results / name for name in ("report.html", "numbers.tex", "gallery.html"))]

@@ -1,0 +1,7 @@
+from rescueaudit.layout import Layout
+from rescueaudit.reporting.gallery import write_gallery
+from rescueaudit.workflow.job import job
+
+with job(snakemake.config, snakemake.log[0]) as study:
+    layout = Layout(study.name)
+    write_gallery(study, layout, layout.results)
