@@ -26,7 +26,7 @@ class Finder:
         squares = (square_input(image[y1:y2, x1:x2], self.image_size) for x1, y1, x2, y2 in views)
         candidates = self.engine.candidates(squares, self.threshold)
         found = [self.finish(rows, view) for rows, view in zip(candidates, views, strict=True)]
-        return merge(found, views) if len(views) > 1 else found[0]
+        return merge(found, views, self.image_size) if len(views) > 1 else found[0]
 
     def views(self, image: Pixels) -> list[View]:
         return plan_views(image.shape[1], image.shape[0], self.image_size, self.settings)

@@ -51,6 +51,8 @@ def list_photos(place: Path, infrared: Path | None = None) -> Photos:
         return Photos({place.name: place}, {place.name: infrared} if infrared else {})
     root = (place if place.is_dir() else place.parent).resolve()
     files = list_files(root, root) if place.is_dir() else [place.name]
+    unnamable = {name: text for name in files if (text := name.encode(errors="replace").decode()) != name}
+    files = [name for name in files if name not in unnamable]
     names = list(filter(is_image_name, files))
     given = list(filter(is_image_name, list_files(infrared.resolve(), root))) if infrared else None
     if infrared and infrared.resolve() == root:
@@ -61,15 +63,18 @@ def list_photos(place: Path, infrared: Path | None = None) -> Photos:
         thermal = {*(given or ()), *partners.values(), *orphans}
     stems = {splitext(name)[0] for name in names}
     undecodable = [f for f in files if suffix(f) in _UNDECODABLE and splitext(f)[0] not in stems]
+    problems = {
+        "is in a format that cannot be read. Convert it to JPEG.": undecodable,
+        "is infrared, and no visible image has its name.": orphans,
+        "has a name that is not UTF-8. Rename it.": [
+            name for name in unnamable.values() if is_image_name(name) or is_video_name(name)
+        ],
+    }
     return Photos(
         {name: root / name for name in names if name not in thermal},
         {name: root / partner for name, partner in partners.items()},
         {name: root / name for name in files if is_video_name(name)},
-        [
-            Unread(name, f"{name} is in a format that cannot be read. Convert it to JPEG.")
-            for name in undecodable
-        ]
-        + [Unread(name, f"{name} is infrared, and no visible image has its name.") for name in orphans],
+        [Unread(name, f"{name} {problem}") for problem, affected in problems.items() for name in affected],
         len(thermal),
     )
 

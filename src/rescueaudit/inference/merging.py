@@ -15,11 +15,14 @@ _OUTWARD = np.array([-1, -1, 1, 1])
 _EDGE_SHARE = 0.01
 """A box that ends within this share of a view's side from its edge may be cut by it."""
 _SAME_IOU = 0.5
-_PIECE_INSIDE = 0.7
-_PIECE_SHARE = 0.05
+_BLURRED_PX = 12
+"""A box below this side in the network's input is little more than one of its cells."""
+_INSIDE, _INSIDE_IF_CUT = 0.7, 0.3
+_SPECK_SHARE = 0.05
+_WHOLE_SCORE_SHARE = 2 / 3
 
 
-def merge(found: Sequence[Rows], views: Sequence[View]) -> Rows:
+def merge(found: Sequence[Rows], views: Sequence[View], input_size: int) -> Rows:
     """Merge the boxes of each view, given in pixels of the image. The last view is the whole image.
 
     Two boxes are one object if they agree within the area that both of their views show. The box that
@@ -27,49 +30,65 @@ def merge(found: Sequence[Rows], views: Sequence[View]) -> Rows:
     """
     rows = np.concatenate(found)
     seen = np.repeat(np.array(views, dtype=np.float64), [len(boxes) for boxes in found], axis=0)
-    margins = _EDGE_SHARE * (seen[:, 2:] - seen[:, :2]).max(axis=1, keepdims=True)
-    cut = (((seen - rows[:, :4]) * _OUTWARD <= margins) & (seen != views[-1])).any(axis=1)
-    order = np.lexsort((-rows[:, 4], cut))
-    rows, seen, cut = rows[order], seen[order], cut[order]
+    sides = (seen[:, 2:] - seen[:, :2]).max(axis=1)
+    cut = _is_cut(rows, seen, sides, views[-1])
+    blurred = (rows[:, 2:4] - rows[:, :2]).max(axis=1) < _BLURRED_PX * sides / input_size
+    order = [
+        index
+        for index in np.lexsort((-rows[:, 4], cut))
+        if not (blurred[index] and _is_outdone(index, rows, ~cut & (sides < sides[index])))
+    ]
+    rows, seen, sides, cut = rows[order], seen[order], sides[order], cut[order]
 
     free, kept = np.ones(len(rows), dtype=bool), []
     for index in range(len(rows)):
         if free[index]:
             free[index] = False
             kept.append(index)
-            while _absorb(index, rows, seen, cut, free):
-                pass
-    rows, seen, cut = rows[kept], seen[kept], cut[kept]
+            _absorb(index, rows, seen, cut, free)
+    rows, seen = rows[kept], seen[kept]
+    cut = _is_cut(rows, seen, sides[kept], views[-1])
     rows = rows[[not _is_piece(index, rows, seen, cut) for index in range(len(rows))]]
     return rows[np.argsort(-rows[:, 4], kind="stable")]
 
 
-def _absorb(index: int, rows: Rows, seen: Corners, cut: NDArray[np.bool_], free: NDArray[np.bool_]) -> bool:
-    """Take the free boxes of the same object into `rows[index]`. True if that made it larger."""
-    box, view = rows[index, :4], seen[index]
-    near = _touching(index, rows, free)
-    mine, theirs = _common(box, seen[near]), _common(rows[near, :4], view)
-    shared = _area(_common(mine, theirs))
-    same = near[shared > _SAME_IOU * (_area(mine) + _area(theirs) - shared)]
-    if not cut[index]:
-        # What reaches far past this view is something larger, of which this box may be a piece.
-        same = same[~_mostly_outside(rows[same, :4], view)]
-    if not len(same):
-        return False
-    free[same] = False
-    rows[index, 4] = max(rows[index, 4], rows[same, 4].max())
-    reach = (rows[same, :4] * _OUTWARD).max(axis=0)
-    beyond = (reach > view * _OUTWARD) & cut[index]
-    box[beyond] = (reach * _OUTWARD)[beyond]
-    view[beyond] = ((seen[same] * _OUTWARD).max(axis=0) * _OUTWARD)[beyond]
-    return bool(beyond.any())
+def _is_cut(rows: Rows, seen: Corners, sides: NDArray[np.float64], image: View) -> NDArray[np.bool_]:
+    at_edge = (seen - rows[:, :4]) * _OUTWARD <= _EDGE_SHARE * sides[:, None]
+    return np.asarray((at_edge & (seen != image)).any(axis=1))
+
+
+def _is_outdone(index: int, rows: Rows, finer: NDArray[np.bool_]) -> bool:
+    """Whether a blurred box holds a better one among the `finer`, which is then the same object in focus."""
+    box, others = rows[index, :4], rows[_touching(index, rows, finer & (rows[:, 4] >= rows[index, 4])), :4]
+    inside = _area(_common(others, box))
+    return bool(((inside >= _INSIDE * _area(others)) & (inside >= _SPECK_SHARE * _area(box))).any())
+
+
+def _absorb(index: int, rows: Rows, seen: Corners, cut: NDArray[np.bool_], free: NDArray[np.bool_]) -> None:
+    """Take the free boxes of the same object into `rows[index]`, and the cut pieces that continue those."""
+    members = [index]
+    for member in members:
+        near = _touching(member, rows, free if member == index else free & cut)
+        mine, theirs = _common(rows[member, :4], seen[near]), _common(rows[near, :4], seen[member])
+        shared = _area(_common(mine, theirs))
+        same = shared > _SAME_IOU * (_area(mine) + _area(theirs) - shared)
+        if not cut[member]:
+            # What lies mostly outside this view is something larger, of which this box may be a piece.
+            same &= _area(theirs) >= _SAME_IOU * _area(rows[near, :4])
+        free[near[same]] = False
+        members += near[same].tolist()
+    rows[index, 4] = rows[members, 4].max()
+    if cut[index]:
+        reach, shown = ((corners * _OUTWARD).max(axis=0) for corners in (rows[members, :4], seen[members]))
+        rows[index, :4] = np.where(reach > seen[index] * _OUTWARD, reach * _OUTWARD, rows[index, :4])
+        seen[index] = shown * _OUTWARD
 
 
 def _is_piece(index: int, rows: Rows, seen: Corners, cut: NDArray[np.bool_]) -> bool:
     """Whether a box is part of an object that its view could not show whole, as a torso is.
 
-    A box that no edge cut yields only to a better one, and a speck to none, so that a large false alarm
-    cannot hide a small person.
+    A box that no edge cut does not yield to a much weaker one, and a speck yields to none, so that a large
+    false alarm cannot hide a small person.
     """
     box = rows[index, :4]
     others = rows[_touching(index, rows, np.arange(len(rows)) != index)]
@@ -77,9 +96,9 @@ def _is_piece(index: int, rows: Rows, seen: Corners, cut: NDArray[np.bool_]) -> 
     wholes = (
         (visible < _area(others[:, :4]))
         & (_area(others[:, :4]) > _area(box))
-        & (_area(_common(others[:, :4], box)) >= _PIECE_INSIDE * _area(box))
-        & (_area(box) >= _PIECE_SHARE * visible)
-        & (cut[index] | (others[:, 4] >= rows[index, 4]))
+        & (_area(_common(others[:, :4], box)) >= (_INSIDE_IF_CUT if cut[index] else _INSIDE) * _area(box))
+        & (_area(box) >= _SPECK_SHARE * visible)
+        & (cut[index] | (others[:, 4] >= _WHOLE_SCORE_SHARE * rows[index, 4]))
     )
     return bool(wholes.any())
 
@@ -89,10 +108,6 @@ def _touching(index: int, rows: Rows, among: NDArray[np.bool_]) -> NDArray[np.in
     x1, y1, x2, y2, _, kind = rows[index]
     near = np.flatnonzero(among & (rows[:, 0] < x2) & (rows[:, 2] > x1))
     return near[(rows[near, 1] < y2) & (rows[near, 3] > y1) & (rows[near, 5] == kind)]
-
-
-def _mostly_outside(boxes: Corners, view: Corners) -> NDArray[np.bool_]:
-    return _area(_common(boxes, view)) < _SAME_IOU * _area(boxes)
 
 
 def _common(a: Corners, b: Corners) -> Corners:

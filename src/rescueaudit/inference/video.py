@@ -34,6 +34,9 @@ class Video:
             raise InputError(f"The frames of {path} have more than {MAX_PIXELS:,} pixels.")
         self.length = max(0, round(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)))
         """The number of frames that the file states; 0 if it does not."""
+        self.size = round(width), round(height)
+        self.rate: float = self._capture.get(cv2.CAP_PROP_FPS)
+        """Frames a second."""
 
     def advance(self) -> bool:
         return self._capture.grab()
