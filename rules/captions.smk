@@ -7,15 +7,12 @@ from rescueaudit.reporting.topics import topic
 report: "captions/study.rst"
 
 
+def listed(path, category, subcategory=None):
+    """Output: a file that Snakemake's report lists. The rule gives its caption as the parameter `about`."""
+    labels = {"Name": path.stem, "Format": path.suffix[1:]}
+    return report(str(path), "captions/about.rst", category, subcategory, labels=labels)
+
+
 def captioned(section):
-    """Output: a section's files. The rule gives their caption as its parameter `about`."""
-    return [
-        report(
-            str(path),
-            caption="captions/about.rst",
-            category=topic(section).title,
-            subcategory=path.parent.name.capitalize(),
-            labels={"Name": path.stem, "Format": path.suffix[1:]},
-        )
-        for path in section_files(section, LAYOUT.results)
-    ]
+    paths = section_files(section, LAYOUT.results)
+    return [listed(path, topic(section).title, path.parent.name.capitalize()) for path in paths]

@@ -8,14 +8,8 @@ from importlib.resources import files as package_files
 from rescueaudit.digests import file_digest
 
 TEMPLATES = {
-    path.name: file_digest(path) for path in package_files("rescueaudit.reporting").joinpath("templates").iterdir()
+    path.name: file_digest(path) for path in (package_files("rescueaudit.reporting") / "templates").iterdir()
 }
-
-
-def answer_file(name):
-    return report(
-        str(LAYOUT.results / name), caption="captions/about.rst", category="Answer", labels={"File": name}
-    )
 
 
 rule draw_gallery:
@@ -23,7 +17,7 @@ rule draw_gallery:
         results=TRAINED + evaluation_files("predictions.json", RUNS) + SEALED,
         audit=audited(*SCORED_SPLITS),
     output:
-        page=answer_file("gallery.html"),
+        page=listed(LAYOUT.results / "gallery.html", "Answer"),
     log:
         LAYOUT.log("draw_gallery"),
     params:
@@ -44,8 +38,8 @@ rule write_report:
         results=[*PAPER, *SEALED, *rules.draw_gallery.output],
         audit=audited("manifest"),
     output:
-        page=answer_file("report.html"),
-        numbers=answer_file("numbers.tex"),
+        page=listed(LAYOUT.results / "report.html", "Answer"),
+        numbers=listed(LAYOUT.results / "numbers.tex", "Answer"),
     log:
         LAYOUT.log("write_report"),
     params:

@@ -103,7 +103,7 @@ def test_only_the_classes_searched_for_count(street):
     assert people.estimate("m", ("threshold", "false_alarms")).mean == 0
     assert people.exhausted == ["m"]
     assert both.estimate("m", ("budget", 1)).mean == 0.5
-    with pytest.raises(InputError, match="no class 'car'. Did you mean `Car`"):
+    with pytest.raises(InputError, match=r"no class 'car'\. Did you mean `Car`"):
         street(classes=["car"])
 
 

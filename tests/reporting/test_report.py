@@ -12,7 +12,9 @@ from rescueaudit.claims.files import store_claims
 from rescueaudit.evaluation.study_comparison import compare_study
 from rescueaudit.reporting.contents import SECTIONS, sections_of, write_section
 from rescueaudit.reporting.gallery import write_gallery
+from rescueaudit.reporting.intervals_results import IntervalResults
 from rescueaudit.reporting.model_answers import better_model
+from rescueaudit.reporting.numbers import write_numbers
 from rescueaudit.reporting.page import Answer, Chapter, write_page
 from rescueaudit.reporting.report import write_report
 from rescueaudit.reporting.study_answers import leaks
@@ -78,7 +80,7 @@ def test_a_browser_shows_the_answer_and_every_table_offline(finished, visit):
     sections = [SECTIONS[name] for name in sections_of(study)]
     shown = page.evaluate(
         """Object.fromEntries([...document.querySelectorAll("details")].map((table) => [table.id,
-            [...table.querySelectorAll("tr")].map((row) => [...row.cells].map((cell) => cell.textContent))]))"""
+            [...table.querySelectorAll("tr")].map((row) => [...row.cells].map((c) => c.textContent))]))"""
     )
     assert shown == {
         f"table-{name}": rows_of(layout, name) for section in sections for name in section.tables
@@ -177,6 +179,15 @@ def test_the_headline_follows_the_evidence(finished):
     assert (
         headline(a=base, b=rival, c=shuffled) == "Of 2 models set against a: 1 better, 1 not shown to differ"
     )
+
+
+def test_models_named_like_a_stratum_or_a_bound_overwrite_no_number(finished, tmp_path):
+    comparison, counts = compare_study(*finished), []
+    for names in (("a", "b"), ("small", "high")):
+        renamed = replace(comparison, scores=dict(zip(names, comparison.scores.values(), strict=True)))
+        write_numbers(tmp_path / "numbers.tex", "", {"intervals": IntervalResults(renamed, (), "")}, {})
+        counts.append(len(set(re.findall(r"command\{\\(\w+)", (tmp_path / "numbers.tex").read_text()))))
+    assert counts[0] == counts[1] > 100
 
 
 def test_leaks_are_counted_in_the_datasets_split_and_in_ours(finished):

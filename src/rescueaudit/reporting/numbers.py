@@ -69,6 +69,11 @@ def write_numbers(
     write_text(path, to_macros(heading, groups))
 
 
+def _quoted(model: str) -> str:
+    """Keeps the words of a model named `small` or `high` apart from those of a stratum or an interval."""
+    return f'"{model}"'
+
+
 def _estimate(words: Words, estimate: Estimate, signed: bool = False, corrected: bool = False) -> Numbers:
     yield words, points(estimate.mean, signed)
     intervals = {(): estimate.interval} | ({("corrected",): estimate.corrected} if corrected else {})
@@ -79,25 +84,28 @@ def _estimate(words: Words, estimate: Estimate, signed: bool = False, corrected:
 
 def _metrics(comparison: Comparison) -> Numbers:
     for model in comparison.models:
-        yield ("seeds", model), str(len(comparison.seeds(model)))
+        yield ("seeds", _quoted(model)), str(len(comparison.seeds(model)))
     for metric, stratum in comparison.keys:
         words = (_METRIC_WORDS.get(metric, metric), *[stratum] * (stratum != "all"))
         for model in comparison.models:
             estimate = comparison.estimate(model, metric, stratum)
-            yield from _estimate((*words, model), estimate)
+            yield from _estimate((*words, _quoted(model)), estimate)
             yield (
-                (*words, model, "sd"),
+                (*words, _quoted(model), "sd"),
                 points((mean_and_sd(list(estimate.per_seed.values())) or (0, None))[1]),
             )
         for rival in comparison.rivals:
             change = comparison.difference(rival, metric, stratum)
-            yield from _estimate(("delta", *words, rival), change, signed=True, corrected=True)
+            yield from _estimate(("delta", *words, _quoted(rival)), change, signed=True, corrected=True)
 
 
 def _rescue(results: RescueResults) -> Numbers:
     comparison = results.comparison
     names: dict[Key, Words] = {
-        **{(kind, rate): ("recall at", kind, f"{rate:g}") for kind, rate in results.recall_names},
+        **{
+            (kind, rate): ("recall at", kind, str(rate).removesuffix(".0"))
+            for kind, rate in results.recall_names
+        },
         **{("threshold", name): ("threshold", name) for name in ("recall", "false_alarms", "overlooked")},
         **{("calibration", name): (name,) for name in ("ece", "chance_ece", "overconfidence")},
         **{("gain", kind): ("cost of", kind) for kind in results.error_names},
@@ -105,9 +113,11 @@ def _rescue(results: RescueResults) -> Numbers:
     }
     for key, words in names.items():
         for model in comparison.models:
-            yield from _estimate((*words, model), comparison.estimate(model, key))
+            yield from _estimate((*words, _quoted(model)), comparison.estimate(model, key))
         for rival in comparison.models[1:]:
-            yield from _estimate(("delta", *words, rival), comparison.difference(rival, key), signed=True)
+            yield from _estimate(
+                ("delta", *words, _quoted(rival)), comparison.difference(rival, key), signed=True
+            )
 
 
 def _dataset(manifest: Manifest) -> Numbers:

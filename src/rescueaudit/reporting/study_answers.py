@@ -50,7 +50,7 @@ def leaks(manifest: Manifest, cost: LeakResults | None = None) -> Answer:
     if own and own["leaking_images"]:
         headline = f"{amount(own['leaking_images'], 'image')} in the dataset's own split"
         sentences = [
-            f"In the dataset's own split, {own[split]['copy_in_train']:,} of {own[split]['images']:,} {split} "
+            f"There, {own[split]['copy_in_train']:,} of {own[split]['images']:,} {split} "
             "images have a copy in train."
             for split in SPLITS[1:]
             if own[split]["images"]
