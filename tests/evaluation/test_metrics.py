@@ -33,33 +33,6 @@ def one_image(boxes, scored, side=640, crowds=()):
     return matched({**coco, "annotations": labels}, results)
 
 
-def random_case(seed):
-    """Boxes on a coarse grid, so that IoUs, scores and areas tie and land on the boundaries."""
-    rng = np.random.default_rng(seed)
-    images = [
-        {"id": int(i), "width": int(rng.choice([320, 640, 1280])), "height": 300}
-        for i in rng.permutation(9)[:5]
-    ]
-
-    def record(image):
-        box = [*rng.integers(0, 6, 2) * 4.0, *rng.choice([8.0, 16, 20, 24, 32, 64], 2)]
-        return {"image_id": image["id"], "category_id": int(rng.choice([0, 1, 3])), "bbox": box}
-
-    labels = [
-        {**record(i), "iscrowd": int(rng.random() < 0.15)} for i in images for _ in range(rng.integers(14))
-    ]
-    near = [
-        {**a, "bbox": (a["bbox"] + rng.normal(0, 1.5, 4) * rng.integers(2)).clip(0).tolist()}
-        for a in labels * 2
-    ]
-    results = [
-        {**{key: r[key] for key in ("image_id", "category_id", "bbox")}, "score": round(rng.random(), 1)}
-        for r in [*near, *(record(image) for image in images for _ in range(12))]
-    ]
-    categories = [{"id": i} for i in (3, 0, 1, 7)]
-    return {"info": {}, "images": images, "annotations": labels, "categories": categories}, results
-
-
 def pycocotools_arrays(coco, results, max_detections):
     truth = COCO()
     truth.dataset = copy.deepcopy(coco)
@@ -83,14 +56,14 @@ def pycocotools_arrays(coco, results, max_detections):
 
 
 @given(st.integers(0, 10**6), st.sampled_from([3, 300]))
-def test_precision_and_recall_equal_pycocotools(seed, max_detections):
+def test_precision_and_recall_equal_pycocotools(random_case, seed, max_detections):
     coco, results = random_case(seed)
     ours = coco_arrays(matched(coco, results, max_detections))
     for mine, reference in zip(ours, pycocotools_arrays(coco, results, max_detections), strict=True):
         np.testing.assert_allclose(np.nan_to_num(mine, nan=-1), reference, rtol=0, atol=1e-9)
 
 
-def test_pairing_in_chunks_changes_nothing(monkeypatch):
+def test_pairing_in_chunks_changes_nothing(random_case, monkeypatch):
     whole = matched(*random_case(1))
     monkeypatch.setattr("rescueaudit.evaluation.matching._PAIRS_PER_CHUNK", 7)
     assert np.array_equal(matched(*random_case(1)).hit, whole.hit)
@@ -134,3 +107,9 @@ def test_thresholds_and_the_operating_point():
     assert best_threshold(matches, beta=2) == 0.3
     assert operating_point(matches, 0.3) == {"precision": 3 / 7, "recall": 1, "f1": 0.6}
     assert operating_point(matches, None) == {"precision": None, "recall": None, "f1": None}
+
+
+def test_each_hit_names_its_detection_and_its_box():
+    people = [[0, 0, 40, 40], [100, 0, 40, 40]]
+    matches = one_image(people, [(people[0], 0.2), ([300, 0, 9, 9], 0.5), (people[1], 0.9), (people[1], 0.3)])
+    assert (matches.detection.tolist(), matches.box.tolist()) == ([2, 1, 3, 0], [1, -1, -1, 0])

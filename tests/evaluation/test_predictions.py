@@ -1,7 +1,10 @@
+import contextlib
 import json
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rescueaudit.errors import InputError
 from rescueaudit.evaluation.boxes import Detections, Truth
@@ -13,7 +16,11 @@ BOX = {"bbox": [1, 2, 3, 4], "score": 0.5}
 def truth_of(names, category_ids=(1,)):
     images = [{"id": 100 + i, "file_name": name} for i, name in enumerate(names)]
     return Truth.from_coco(
-        {"images": images, "annotations": [], "categories": [{"id": i} for i in category_ids]}
+        {
+            "images": images,
+            "annotations": [],
+            "categories": [{"id": i, "name": f"class {i}"} for i in category_ids],
+        }
     )
 
 
@@ -80,3 +87,34 @@ def test_a_bad_prediction_is_named(read, change, message):
     good = {"image_id": 100, "category_id": 1, **BOX}
     with pytest.raises(InputError, match=message):
         read([good, good | change], truth_of(["x/a.jpg", "y/a.jpg"]))
+
+
+def test_a_whole_coco_file_joins_its_categories_by_name(read):
+    entries = [{"image_id": 100, "category_id": c, **BOX} for c in (1, 2)]
+    categories = [{"id": 1, "name": "class 2"}, {"id": 2, "name": "class 0"}]
+    whole = {"annotations": entries, "categories": categories}
+    assert read(whole, truth_of(["a.jpg"], (0, 1, 2))).category.tolist() == [2, 0]
+
+
+def test_numbers_in_quotes_read_as_plain_ones(read):
+    truth, plain = truth_of(["a.jpg"]), {"image_id": 100, "category_id": 1, **BOX}
+    quoted = {"image_id": "100", "category_id": "1.0", "bbox": ["1", "2", "3", "4"], "score": "0.5"}
+    assert all(map(np.array_equal, vars(read([plain], truth)).values(), vars(read([quoted], truth)).values()))
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.sampled_from(["id", "name"]), inner),
+    max_leaves=6,
+)
+FIELDS = ["image_id", "file_name", "category_id", "bbox", "score"]
+
+
+@given(st.dictionaries(st.sampled_from(FIELDS), JSON, max_size=2), st.booleans(), JSON)
+def test_any_entry_is_read_or_refused(tmp_path_factory, change, whole, lists):
+    entries = [{"image_id": 100, "category_id": 1, **BOX} | change]
+    path = tmp_path_factory.mktemp("fuzz") / "p.json"
+    content = {"annotations": entries, "images": lists, "categories": lists} if whole else entries
+    path.write_text(json.dumps(content))
+    with contextlib.suppress(InputError):
+        assert np.isfinite(read_predictions(path, truth_of(["a.jpg"])).xywh).all()

@@ -19,40 +19,48 @@ def curve_areas(
     hits: NDArray[np.int32],
     shown: NDArray[np.int32],
 ) -> None:
-    """Fill `areas` (C,) from hits and false alarms by falling score, each weighted as its `group`.
+    """Add to `areas` (C,) from hits and false alarms by falling score, each weighted as its `group`.
 
     The curve is read at K points of the given `widths`. `needed` (C, K) is the number of hits, 1 or more,
     that reaches each. `hits` and `shown` are room for (number of hits + 1, block) running totals.
     """
     block = hits.shape[1]
+    running, point, wanted = np.empty(block, np.int32), np.empty(block, np.int32), np.empty(block, np.int32)
+    envelope, drawn = np.empty(block), np.empty((len(weights), block), np.uint16)
     for start in range(0, len(areas), block):
         size = min(block, len(areas) - start)
-        for column in range(size):
-            hits[0, column] = shown[0, column] = 0
-        found = 0
-        for detection in range(len(group)):
-            weight, total = weights[group[detection], start : start + size], shown[found]
+        # A compact copy stays in cache, and plain indices into it let the compiler use vector instructions.
+        for row in range(len(weights)):
             for column in range(size):
-                total[column] += weight[column]
-            if hit[detection]:
-                before, after, following = hits[found], hits[found + 1], shown[found + 1]
-                for column in range(size):
-                    after[column] = before[column] + weight[column]
-                    following[column] = total[column]
-                found += 1
+                drawn[row, column] = weights[row, start + column]
+        found = 0
         for column in range(size):
-            need, point = needed[start + column], len(widths) - 1
-            while point >= 0 and need[point] > hits[found, column]:
-                point -= 1
-            area = envelope = 0.0
-            rank = found
-            while point >= 0:
-                while hits[rank, column] >= need[point]:
-                    envelope = max(envelope, hits[rank, column] / shown[rank - 1, column])
-                    rank -= 1
-                area += envelope * widths[point]
-                point -= 1
-            areas[start + column] = area
+            hits[0, column] = running[column] = 0
+        for detection in range(len(group)):
+            row = group[detection]
+            for column in range(size):
+                running[column] += drawn[row, column]
+            if hit[detection]:
+                for column in range(size):
+                    hits[found + 1, column] = hits[found, column] + drawn[row, column]
+                for column in range(size):
+                    shown[found, column] = running[column]
+                found += 1
+        # Back along the curve: a point is read at the first hit that brings the hits to its need.
+        for column in range(size):
+            need, last = needed[start + column], len(widths) - 1
+            while last >= 0 and need[last] > hits[found, column]:
+                last -= 1
+            point[column], wanted[column], envelope[column] = last, need[last] if last >= 0 else 0, 0
+        for rank in range(found - 1, -1, -1):
+            for column in range(size):
+                precision = hits[rank + 1, column] / max(shown[rank, column], 1)
+                envelope[column] = precision if precision > envelope[column] else envelope[column]
+            for column in range(size):
+                while hits[rank, column] < wanted[column]:
+                    areas[start + column] += envelope[column] * widths[point[column]]
+                    point[column] -= 1
+                    wanted[column] = needed[start + column, point[column]] if point[column] >= 0 else 0
 
 
 def weighted_areas(
