@@ -31,9 +31,8 @@ def rebuild_paper(study: Study, layout: Layout, out: Path) -> None:
             f"The ledger has no scoring of these test predictions with the present settings: {runs}. "
             "Run the study to enter them."
         )
-    for section in sections_of(study):
-        write_section(section, study, layout, out)
-    write_report(study, layout, out)
+    results = {section: write_section(section, study, layout, out) for section in sections_of(study)}
+    write_report(study, layout, out, results)
     print(usage.text)
 
 

@@ -180,7 +180,7 @@ def _check_checkpoints(study: Study, layout: Layout, lock: Lock, found: Verifica
                 found.differs(file, "is missing")
             elif current_run(layout, model, seed).checkpoint not in locked:
                 found.differs(file, f"differs from its hash in {LOCK}")
-    found.checked.append(f"Checked {count} checkpoints against the lock.")
+    found.checked.append(f"Checked the checkpoints ({count}) against the lock.")
 
 
 def _check_scored(study: Study, layout: Layout, lock: Lock, found: Verification) -> None:
@@ -194,7 +194,7 @@ def _check_scored(study: Study, layout: Layout, lock: Lock, found: Verification)
     for run, path in stored.items():
         if (*run, file_digest(path)) not in scored:
             found.differs(path, f"is not a file that {LEDGER} records as scored")
-    found.checked.append(f"Checked {len(stored)} files of test predictions against the ledger.")
+    found.checked.append(f"Checked the test predictions ({len(stored)}) against the ledger.")
 
 
 def _digest(path: Path) -> str:
