@@ -1,13 +1,15 @@
 import json
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 import typer
 from typer.testing import CliRunner
 
+from rescueaudit.atomic import write_text
 from rescueaudit.cli.locate import locate
-from rescueaudit.csvfiles import read_csv
+from rescueaudit.csvfiles import read_csv, write_csv
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.methods import DEFAULT_METHOD, METHODS
 from rescueaudit.geolocation.truth import read_truth
@@ -127,3 +129,43 @@ def test_a_real_flights_wrong_altitude_is_flagged_or_corrected(shared_data, tmp_
     assert "Steady errors: altitude +" in run(folder, tmp_path, **files).stdout
     errors = {row["error"]: row for row in read_csv(tmp_path / "steady_errors.csv", ["error"])}
     assert np.isclose(errors["altitude"].number("estimate"), 57, atol=8)
+
+
+def test_a_video_is_read_with_its_subtitles_thinned_and_cropped(flights, tmp_path):
+    writer = cv2.VideoWriter(str(tmp_path / "DJI_1.MP4"), cv2.VideoWriter.fourcc(*"mp4v"), 10, (640, 360))
+    for _ in range(30):
+        writer.write(np.full((360, 640, 3), 90, np.uint8))
+    writer.release()
+    cues = (
+        f"{i + 1}\n00:00:0{i},000 --> 00:00:0{i + 1},000\n"
+        f"[latitude: 45.5000{i}0] [longitude: 16.500000] [rel_alt: 20.0 abs_alt: 5.0]\n\n"
+        for i in range(3)
+    )
+    (tmp_path / "DJI_1.SRT").write_text("".join(cues))
+    (tmp_path / "boxes.csv").write_text("image,u,v\nDJI_1.MP4#10,320,180\n")
+    files = {"frames": "DJI_1.MP4", "dem": flights / "dem.tif", "detections": "boxes.csv"}
+    options = ["--takeoff", "45.5,16.5", "--focal-35mm", 24, "--yaw-deg", 0, "--roll-deg", 0, "--every-s", 1]
+    with pytest.raises(InputError, match="--pitch-deg"):
+        run(tmp_path, tmp_path / "out", *options, **files)
+    result = run(tmp_path, tmp_path / "out", *options, "--pitch-deg", -90, **files)
+    assert "Pictures: 3 of 30 mapped" in result.stdout and "45.500010, 16.500000" in result.stdout
+    assert "The detection in DJI_1.MP4#10" in (tmp_path / "out" / "map.html").read_text()
+
+
+def test_a_sar_dag_folder_brings_its_own_boxes(flights, tmp_path):
+    folder = tmp_path / "SAR-DAG"
+    values = {"Time": "2022:03:04 10:00:00", "File_Name": "a.JPG", "GPS_N": 45.5, "GPS_E": 16.5}
+    values |= {
+        "Absolute_Altitude": 0,
+        "Relative_Altitude": 30,
+        "Resolution_X": 400,
+        "Resolution_Y": 300,
+        "FOV": 80,
+    }
+    values |= {"Gimbal_Pitch_Degree": -90, "Gimbal_Yaw_Degree": 12, "Gimbal_Roll_Degree": 0}
+    write_csv(folder / "drone_data/CSVs/one.csv", list(values), [list(values.values())])
+    write_text(folder / "flights/one/GT/a.txt", "0 0.5 0.45 0.05 0.1\n")
+    (folder / "flights/one/REC").mkdir()
+    cv2.imwrite(str(folder / "flights/one/REC/a.JPG"), np.zeros((300, 400, 3), np.uint8))
+    result = invoke(folder, "--dem", flights / "dem.tif", "--takeoff", "45.5,16.5", "-o", tmp_path / "out")
+    assert "one   45.500000, 16.500000" in result.stdout

@@ -11,7 +11,6 @@ from rescueaudit.settings.training import ModelEntry
 from rescueaudit.simulation.photos import render_flights
 from rescueaudit.simulation.scenes import draw_clutter, draw_person, ground
 from rescueaudit.training.run import BEST, RunSpec
-from rescueaudit.training.store import ensure_run
 
 TILE = 96
 
@@ -27,6 +26,9 @@ def rendered(tmp_path_factory):
 @pytest.fixture(scope="session")
 def checkpoint(tmp_path_factory):
     """A detector trained from nothing on drawn tiles, none of them from the flight."""
+    from rescueaudit.training.image_cache import ImageCache
+    from rescueaudit.training.trainer import train
+
     root, rng = tmp_path_factory.mktemp("tiles"), np.random.default_rng(0)
 
     def tiles(numbers):
@@ -46,18 +48,22 @@ def checkpoint(tmp_path_factory):
         categories = [{"id": 1, "name": "person"}]
         return Truth.from_coco({"images": images, "annotations": labels, "categories": categories})
 
-    schedule = {"epochs": 4, "batch": 16, "nominal_batch": 16, "learning_rate": 0.003, "warmup_epochs": 0.5}
+    schedule = {"epochs": 3, "batch": 12, "nominal_batch": 12, "warmup_epochs": 0.3}
     model = ModelEntry(
         name="yolo11n",
         image_size=64,
+        learning_rate=0.003,
+        final_rate_share=0.1,
         weights="none",
         device="cpu",
         precision="fp32",
         augment={"mosaic": 0, "scale": 0.1},
         **schedule,
     )
-    spec = RunSpec(model, 0, tiles(range(560)), tiles(range(560, 600)), None)
-    return ensure_run(spec, root / "store", root, root / "cache", 10**8, threads=1) / BEST
+    spec = RunSpec(model, 0, tiles(range(760)), tiles(range(760, 800)), None)
+    run = tmp_path_factory.mktemp("run")
+    train(spec, run, ImageCache(root / "cache", 10**8, root, model.image_size, model.inputs), 1)
+    return run / BEST
 
 
 @pytest.fixture(scope="session")

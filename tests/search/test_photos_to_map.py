@@ -119,6 +119,22 @@ def test_a_model_needs_pictures_and_a_class_for_people(rendered, checkpoint):
         spot_people(frames, every, {}, checkpoint, QUICK, quiet, person_class="hiker")
 
 
+def test_an_rgb_ir_model_gets_each_photos_partner(rendered, tmp_path):
+    from rescueaudit.models.checkpoint import ModelCard, save_checkpoint
+    from rescueaudit.models.network import build_network
+
+    model, frames = tmp_path / "pairs.safetensors", read_rendered(rendered)
+    card = ModelCard("afc-det", ["car", "People"], 64, 0.99, "rgb-ir")
+    save_checkpoint(model, build_network("afc-det", 2).state_dict(), card)
+    (tmp_path / "thermal").mkdir()
+    Image.new("L", (672, 512)).save(tmp_path / "thermal" / "DJI_0002.png")
+    whole = DetectSettings(engine="torch", threads=1, tiling="never")
+    with pytest.raises(InputError, match="--infrared"):
+        spot_people(frames, np.arange(3), {}, model, whole, quiet)
+    spotted = spot_people(frames, np.arange(3), {}, model, whole, quiet, infrared=tmp_path / "thermal")
+    assert (spotted.searched.tolist(), len(spotted.unread), spotted.shrinking) == ([1], 2, 672 / 64)
+
+
 def test_a_study_scores_the_methods_on_its_detectors_boxes(rendered, checkpoint, tmp_path):
     study = Study(name="s", dataset={"path": tmp_path}, models=["yolo11n"], seeds=[0], rendered_flights={})
     layout = Layout("s", tmp_path)

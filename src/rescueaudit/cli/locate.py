@@ -42,6 +42,9 @@ def locate(
         str | None, _option("The model's class for people, where its name does not say.", "NAME")
     ] = None,
     module: Annotated[Path | None, _option("Python file of a model of your own design.", "FILE")] = None,
+    infrared: Annotated[
+        Path | None, _option("Registered infrared photos or video, for an RGB-IR model.", "PATH")
+    ] = None,
     translator: Annotated[
         str | None, _option("Makes infrared images for an RGB-IR model, as in `detect`.", "COMMAND")
     ] = None,
@@ -83,6 +86,7 @@ def locate(
         model=model,
         module=module,
         images=images,
+        infrared=infrared,
         method=method,
         settings=SearchSettings.from_options(every_s=every_s, person_px=person_px, person_class=person_class),
         detect=DetectSettings.from_options(threshold=threshold, tile=tile, translator=translator),

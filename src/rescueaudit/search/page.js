@@ -121,7 +121,7 @@ function drawFlight() {
 
 function drawRadius({ at, radius, colour }) {
   const circle = disc(at, radius);
-  fill(circle, `${colour}22`);
+  if (radius * view.scale < 80) fill(circle, `${colour}22`);  // a wide tint would pass for ground in view
   stroke(circle, colour, 1.6);
   fill(disc(at, 2 / view.scale), colour);
 }

@@ -34,7 +34,7 @@ OUTPUTS = (
     *("map.html", "targets.csv", "targets.geojson", "targets.kml", "targets.gpx"),
     *("coverage.geojson", "rays.csv", "steady_errors.csv"),
 )
-MODEL_DETECTIONS = "detections.csv"
+MODEL_DETECTIONS = "model_detections.csv"
 _LOOSE_ALTITUDE_M = 10
 _NAMED = 5
 
@@ -51,6 +51,8 @@ class Search:
     """The Python file of the model's architecture, if it is a user's own."""
     images: Path | None = None
     """The folder of the frames' pictures, if they are not beside `frames`."""
+    infrared: Path | None = None
+    """For an RGB-IR model: the folder of the photos' registered partners, or the video's."""
     method: str = DEFAULT_METHOD
     settings: SearchSettings = field(default_factory=SearchSettings)
     telemetry: TelemetrySettings = field(default_factory=TelemetrySettings)
@@ -134,6 +136,7 @@ def _check_paths(search: Search, out: Path) -> None:
         search.detections,
         search.model,
         search.images,
+        search.infrared,
         search.telemetry.geoid,
     )
     for source in filter(None, sources):
@@ -169,6 +172,7 @@ def _detect(search: Search, model: Path, frames: Frames, progress: Progress) -> 
         *(frames, chosen, unplaced, model, search.detect, progress),
         person_class=settings.person_class,
         module=search.module,
+        infrared=search.infrared,
     )
     warnings = [
         f"{counted(len(spotted.unread), 'picture')} could not be searched. The first: {reason}"

@@ -1,5 +1,6 @@
 """A detector's people in a flight's photos and videos, in the pixels of their cameras."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from rescueaudit.geolocation.detections import Detections
 from rescueaudit.geolocation.frames import Frames
 from rescueaudit.geolocation.geodesy import Indices
 from rescueaudit.geolocation.rays import are_people
-from rescueaudit.inference.frames import Frame, Photos, Unread
+from rescueaudit.inference.frames import Frame, Photos, Unread, list_photos
 from rescueaudit.inference.search import Findings, Searched, Searcher
 from rescueaudit.search.imagery import box_scale, split_files
 from rescueaudit.settings.detect import DetectSettings
@@ -39,6 +40,7 @@ def spot_people(
     *,
     person_class: str | None = None,
     module: Path | None = None,
+    infrared: Path | None = None,
 ) -> Spotted:
     """Search the `chosen` frames, and the photos `unplaced`, which have no pose but may show someone."""
     photos, videos = split_files(frames, chosen.tolist())
@@ -50,12 +52,15 @@ def spot_people(
     searcher = Searcher(checkpoint, settings, module)
     people = _person_classes(searcher.card.classes, person_class, checkpoint)
 
+    named = {frames.images[index]: path for index, path in photos.items()} | dict(unplaced)
+    if infrared and len(videos) + bool(named) > 1:
+        raise InputError("--infrared serves one video, or photos alone. Search each video by itself.")
+
     def pictures() -> Iterator[Frame | Unread]:
-        yield from searcher.photos(
-            Photos({**{frames.images[i]: path for i, path in photos.items()}, **unplaced})
-        )
+        if named:
+            yield from searcher.photos(Photos(named, _partners(named, infrared) if infrared else {}))
         for video, indices in videos.items():
-            for frame in searcher.video(video, indices=indices):
+            for frame in searcher.video(video, infrared, indices):
                 yield replace(frame, name=frames.images[indices[int(frame.name.rpartition("#")[2])]])
 
     index_of = {frames.images[index]: index for index in chosen.tolist()}
@@ -81,6 +86,15 @@ def spot_people(
         raise InputError(f"No picture could be searched. {unread[-1]}")
     detections = Findings(found, [], ["person"] * len(searcher.card.classes)).detections
     return Spotted(detections, np.sort(searched), unread, float(shrinking))
+
+
+def _partners(photos: Mapping[str, Path], infrared: Path) -> dict[str, Path]:
+    """The infrared image of each photo that has one, paired as `rescueaudit detect` pairs them."""
+    if not infrared.exists():
+        raise InputError(f"--infrared: {infrared} does not exist. Check the path.")
+    listed = list_photos(Path(os.path.commonpath([path.absolute() for path in photos.values()])), infrared)
+    by_path = {listed.visible[name]: partner for name, partner in listed.infrared.items()}
+    return {name: by_path[path.absolute()] for name, path in photos.items() if path.absolute() in by_path}
 
 
 def _person_classes(classes: list[str], named: str | None, checkpoint: Path) -> Indices:
