@@ -4,20 +4,26 @@ Out: results/<study>/study.json, and the STUDY, LAYOUT and CORES that all rules 
 """
 
 import re
+from contextlib import ExitStack
 
 from rescueaudit.layout import Layout
 from rescueaudit.workflow.builtin import choose_study
 from rescueaudit.workflow.cores import Cores
+from rescueaudit.workflow.exclusive import exclusive
 from rescueaudit.workflow.job import failures_reported
 from rescueaudit.workflow.triggers import discard_stale_stamps, script_code, trigger
 
 # There is no `configfile:` line: a user's study would inherit the built-in one's small values.
 with failures_reported():
     STUDY = choose_study(workflow.overwrite_configfiles, config)
-    discard_stale_stamps(STUDY)
+    LAYOUT = Layout(STUDY.name)
+    if workflow.is_main_process:  # and not one job of it, on a cluster's node
+        if not workflow.output_settings.dryrun:
+            HELD = ExitStack()  # until the process ends
+            HELD.enter_context(exclusive(LAYOUT))
+        discard_stale_stamps(STUDY)
 config.update(STUDY.model_dump(mode="json"))
 
-LAYOUT = Layout(STUDY.name)
 CORES = Cores(workflow.resource_settings.cores or 1)
 RUNS = [(model.name, seed) for model in STUDY.models for seed in STUDY.seeds]
 

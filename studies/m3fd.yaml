@@ -7,7 +7,7 @@ dataset:
   path: data/M3FD_Detection
   classes: [People, Car, Bus, Lamp, Motorcycle, Truck]
 
-# DAMSDet, QFDet and COXNet are not built in. docs/models.md shows how to add them as commands.
+# DAMSDet, QFDet and COXNet are not built in. docs/add-a-model.md shows how to add them as commands.
 models: [yolov11-rgbt, afc-det, deyolo]
 seeds: [42, 43, 44, 45, 46]
 

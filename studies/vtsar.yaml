@@ -7,7 +7,7 @@ dataset:
   path: data/VTSaR
   classes: [person]
 
-# DAMSDet, QFDet and COXNet are not built in. docs/models.md shows how to add them as commands.
+# DAMSDet, QFDet and COXNet are not built in. docs/add-a-model.md shows how to add them as commands.
 models:
   [yolov11-rgbt, afc-det, deyolo, yolo11n, yolo11n-ir, yolo11n-4ch,
    afc-baseline, afc-c, afc-h, afc-b, afc-cb, afc-ch, afc-bh,

@@ -1,3 +1,11 @@
-# Snakemake reads this file on every run. A job that was cut off is simply run again:
-# outputs are written atomically, and training resumes from its last epoch.
+# Snakemake reads this file on every run.
+
+# A job that was cut off is simply run again: outputs are written atomically, and training resumes
+# from its last epoch.
 rerun-incomplete: true
+
+# Snakemake's own lock outlives a killed run. The workflow holds one that does not.
+nolock: true
+
+# One failed seed does not stop the others. No table is made without it.
+keep-going: true

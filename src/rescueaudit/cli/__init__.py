@@ -6,6 +6,7 @@ import typer
 
 from rescueaudit.cli import audit, detect, evaluate, export, locate, models, seal, study
 from rescueaudit.errors import InputError, RescueAuditError
+from rescueaudit.failures import explained
 
 
 def build_app() -> typer.Typer:
@@ -37,7 +38,8 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     try:
-        build_app()()
+        with explained():
+            build_app()()
     except RescueAuditError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)

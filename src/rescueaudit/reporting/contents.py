@@ -124,8 +124,8 @@ def section_files(name: str, out: Path) -> list[Path]:
     ]
 
 
-def write_section(name: str, study: Study, layout: Layout, out: Path) -> None:
-    """Write a section's files below `out`, from the results stored under `layout` alone."""
+def write_section(name: str, study: Study, layout: Layout, out: Path) -> object:
+    """Write a section's files below `out` from what is stored under `layout` alone, and return its results."""
     section = SECTIONS[name]
     module = importlib.import_module(section.module)
     results = module.read(study, layout)
@@ -134,3 +134,4 @@ def write_section(name: str, study: Study, layout: Layout, out: Path) -> None:
     for figure in section.figures:
         write_figure(partial(module.FIGURES[figure], results), results.provenance, out / "figures" / figure)
     print(f"Wrote {', '.join(section.tables + section.figures)} below {out}")
+    return results

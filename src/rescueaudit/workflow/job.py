@@ -6,11 +6,12 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
 from rescueaudit.errors import RescueAuditError
+from rescueaudit.failures import explained
 from rescueaudit.study import Study
 
 FAILURES_VARIABLE = "RESCUEAUDIT_FAILURES"
@@ -24,20 +25,22 @@ class _Tee(io.StringIO):
 
     def write(self, text: str) -> int:
         for stream in self._streams:
-            stream.write(text)
-            if "\n" in text:
-                stream.flush()
+            with suppress(OSError):  # on a full disk, the message must still reach the terminal
+                stream.write(text)
+                if "\n" in text:
+                    stream.flush()
         return len(text)
 
 
 @contextmanager
 def job(config: Mapping[str, Any], log: str) -> Iterator[Study]:
     """Yield the study, while all output goes to the terminal and to `log`."""
-    with Path(log).open("w", encoding="utf-8") as file:
+    with failures_reported(), Path(log).open("w", encoding="utf-8") as file:
         both = _Tee(sys.stderr, file)
         with redirect_stdout(both), redirect_stderr(both), failures_reported():
             try:
-                yield Study.model_validate(config)
+                with explained():
+                    yield Study.model_validate(config)
             except RescueAuditError:
                 raise
             except Exception:
@@ -49,10 +52,11 @@ def job(config: Mapping[str, Any], log: str) -> Iterator[Study]:
 def failures_reported() -> Iterator[None]:
     """End the process with a message and an exit code on a failure that the user can act on."""
     try:
-        yield
+        with explained():
+            yield
     except RescueAuditError as error:
         print(f"Error: {error}", file=sys.stderr)
         if FAILURES_VARIABLE in os.environ:
-            with Path(os.environ[FAILURES_VARIABLE]).open("a") as file:
+            with suppress(OSError), Path(os.environ[FAILURES_VARIABLE]).open("a") as file:
                 file.write(json.dumps([error.exit_code, str(error)]) + "\n")
         sys.exit(error.exit_code)
