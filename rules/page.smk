@@ -35,7 +35,7 @@ rule draw_gallery:
 
 rule write_report:
     input:
-        results=[*PAPER, *SEALED, *rules.draw_gallery.output],
+        results=[*PAPER, *ACTIVATIONS, *SEALED, *rules.draw_gallery.output],
         audit=audited("manifest"),
     output:
         page=listed(LAYOUT.results / "report.html", "Answer"),

@@ -1,4 +1,4 @@
-"""A detector's errors by type, after "TIDE: A General Toolbox for Identifying Object Detection Errors"."""
+"""A detector's errors by type, as TIDE splits them. The figures are those of its package, tidecv."""
 
 from dataclasses import dataclass
 from enum import IntEnum

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rescueaudit.layout import Layout
+from rescueaudit.reporting.afc_rows import activation_rows
 from rescueaudit.reporting.contents import SECTIONS, sections_of
 from rescueaudit.reporting.numbers import write_numbers
 from rescueaudit.reporting.page import Chapter, write_page
@@ -13,7 +14,11 @@ from rescueaudit.reporting.study_answers import study_answers
 from rescueaudit.seal.usage import read_usage
 from rescueaudit.study import Study
 
-_COMPANIONS = {"Gallery of errors": "gallery.html", "Linked images": "audit.html"}
+_COMPANIONS = {
+    "Gallery of errors": "gallery.html",
+    "Linked images": "audit.html",
+    "Map of the rendered flights": "rendered/map/map.html",
+}
 
 
 def write_report(study: Study, layout: Layout, out: Path, known: Mapping[str, Any] | None = None) -> None:
@@ -30,7 +35,8 @@ def write_report(study: Study, layout: Layout, out: Path, known: Mapping[str, An
             {table: module.TABLES[table](results[name]) for table in section.tables},
             {figure: out / "figures" / f"{figure}.png" for figure in section.figures},
         )
-    if activations := sorted((out / layout.activations.name).glob("*.png")):
+    drawn = (out / layout.activations.name / f"{name}.png" for name in activation_rows(study))
+    if activations := [file for file in drawn if file.is_file()]:
         chapters["activations"] = Chapter({}, {f"activations-{file.stem}": file for file in activations})
     usage, provenance = read_usage(study, layout), results["intervals"].provenance
     simulated = {"images": study.dataset.simulate, "flights": study.locate and study.locate.simulate}

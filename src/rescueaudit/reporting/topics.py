@@ -42,7 +42,9 @@ _TOPICS = {
     "localization": Topic(
         "Localization", "The error on the ground of each way to turn sightings into positions."
     ),
-    "rendered": Topic("Rendered flights", "Localization from a trained detector's own boxes, in simulation."),
+    "rendered_flights": Topic(
+        "Rendered flights", "Localization from a trained detector's own boxes, in simulation."
+    ),
     "claims": Topic("Published claims", "Each number of the papers that the study names, against ours."),
     "arithmetic": Topic("The papers' arithmetic", "Whether a paper's numbers follow from one another."),
     "regenerated": Topic("Regenerated tables", "A paper's tables, rebuilt from its own published runs."),
