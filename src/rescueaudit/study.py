@@ -24,8 +24,8 @@ from rescueaudit.settings.rescue import RescueSettings
 from rescueaudit.settings.robustness import RobustnessSettings
 from rescueaudit.settings.section import Name, Section, did_you_mean
 from rescueaudit.settings.training import NO_WEIGHTS, ModelEntry, TrainSettings
-from rescueaudit.textfiles import check_format_version, read_json, read_text, write_json
-from rescueaudit.yamlfiles import located_error, parse_yaml
+from rescueaudit.textfiles import check_format_version, read_json, write_json
+from rescueaudit.yamlfiles import located_error, read_yaml
 
 FORMAT_VERSION = 1
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -124,7 +124,7 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
 
 def load_study(path: Path, changes: Mapping[str, Any] | None = None, folder: Path | None = None) -> Study:
     """Read a study file and apply `changes`. Relative paths start at `folder`, by default the file's own."""
-    root, data = parse_yaml(read_text(path), path)
+    root, data = read_yaml(path)
     if root is None or not isinstance(data, dict):
         raise InputError(f"{path} holds no settings. `rescueaudit init` writes an example.")
     try:
@@ -141,4 +141,7 @@ def write_resolved(study: Study, path: Path) -> None:
 def read_resolved(path: Path) -> Study:
     record = read_json(path)
     check_format_version(record, FORMAT_VERSION, path)
-    return Study.model_validate(record["study"])
+    try:
+        return Study.model_validate(record["study"])
+    except (KeyError, ValidationError):
+        raise InputError(f"{path} is damaged, or of a newer release. Run the study to renew it.") from None

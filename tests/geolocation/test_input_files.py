@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.detections import Detections, read_detections, write_detections
 from rescueaudit.geolocation.frames import read_frames, write_frames
-from rescueaudit.geolocation.records import NameIndex
 from rescueaudit.geolocation.truth import read_truth, write_truth
+from rescueaudit.spelling import NameIndex
 
 NAMES = st.text("ab,;\"=é'/", min_size=1)
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
-from rescueaudit.csvfiles import Row, read_csv
+from rescueaudit.csvfiles import Row, group_names, read_csv
 from rescueaudit.errors import InputError
 from rescueaudit.evaluation.boxes import Truth
 
@@ -12,7 +12,9 @@ def read_groups(path: Path, truth: Truth) -> list[str]:
     """Images are joined by path, or else by the longest ending that two paths share."""
     by_name = defaultdict[str, list[tuple[tuple[str, ...], Row]]](list)
     by_path = defaultdict[tuple[str, ...], list[Row]](list)
-    for row in read_csv(path, ["image", "group"]):
+    listed = read_csv(path, ["image", "group"])
+    group_on = dict(zip((row.line for row in listed), group_names(listed, "group"), strict=True))
+    for row in listed:
         if not (parts := _parts(row["image"])):
             raise row.error("`image` is empty. Fill it in.")
         by_name[parts[-1]].append((parts, row))
@@ -23,9 +25,9 @@ def read_groups(path: Path, truth: Truth) -> list[str]:
         rows = by_path.get(parts) or _closest(parts, by_name[parts[-1]] if parts else [])
         if not rows:
             raise InputError(f"{path} has no row for the image {name}. Give the groups of the same dataset.")
-        group = rows[0]["group"].strip()
+        group = group_on[rows[0].line]
         for other in rows[1:]:
-            if other["group"].strip() != group:
+            if group_on[other.line] != group:
                 raise other.error(
                     f"{name} fits this row and line {rows[0].line}, which has another group. "
                     "Give each image one row, under the path that the truth has."

@@ -13,6 +13,7 @@ from rescueaudit.evaluation.comparison import Run
 from rescueaudit.evaluation.predictions import CategoryIds, read_predictions
 from rescueaudit.evaluation.scoring import read_truth, validation_threshold
 from rescueaudit.settings.evaluation import EvaluateSettings
+from rescueaudit.spelling import composed, folded
 
 MAX_RUNS, MAX_NAME = 500, 80
 
@@ -40,9 +41,11 @@ def read_runs_file(path: Path) -> list[ListedRun]:
 
 
 def _listed(row: Row) -> ListedRun:
-    model = " ".join(row["model"].split())
+    model = " ".join(composed(row["model"]).split())
     if not 0 < len(model) <= MAX_NAME or not model.isprintable():
-        raise row.error(f"`model` is {model[:MAX_NAME]!r}. Write a name of 1 to {MAX_NAME} characters.")
+        raise row.error(
+            f"`model` is {model[:MAX_NAME]!r}. Write a name of 1 to {MAX_NAME} visible characters."
+        )
     seed = row.number("seed")
     if not (seed.is_integer() and 0 <= seed < 2**53):
         raise row.error(f"`seed` is {row['seed']!r}. Write a whole number, 0 or more.")
@@ -64,7 +67,7 @@ def _file(row: Row, column: str) -> Path:
 
 
 def _clash(run: ListedRun, earlier: ListedRun) -> str:
-    if run.model != earlier.model and run.model.casefold() == earlier.model.casefold():
+    if run.model != earlier.model and folded(run.model) == folded(earlier.model):
         return f"LINE spells {run.model} as {earlier.model}. Spell each model one way."
     if (run.model, run.seed) == (earlier.model, earlier.seed):
         return f"LINE has seed {run.seed} of {run.model} already. Keep one."

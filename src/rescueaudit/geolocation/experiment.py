@@ -16,7 +16,6 @@ from rescueaudit.geolocation.frames import Frames
 from rescueaudit.geolocation.geodesy import Floats, LocalFrame, horizontal_distance_m, to_ecef
 from rescueaudit.geolocation.methods import ABLATION, METHODS, PAPER_METHODS, SELF_CALIBRATING
 from rescueaudit.geolocation.rays import Rays, cast_rays, split_unplaced
-from rescueaudit.geolocation.records import NameIndex
 from rescueaudit.geolocation.scoring import FEWEST_CLUSTERS, STATISTICS, cluster_intervals, error_statistics
 from rescueaudit.geolocation.sightings import METRE_DIGITS, Sightings, fixed, position_cells, write_rays
 from rescueaudit.geolocation.solution import Belief, Solution, radii_about_m
@@ -29,6 +28,7 @@ from rescueaudit.geolocation.truth import read_truth
 from rescueaudit.geolocation.truth_matching import name_by_truth
 from rescueaudit.settings.locate import MATCH_M, EstimatorSettings
 from rescueaudit.settings.telemetry import TelemetrySettings
+from rescueaudit.spelling import NameIndex
 from rescueaudit.textfiles import write_json
 
 FORMAT_VERSION = 1

@@ -13,9 +13,9 @@ from rescueaudit.geolocation.detections import Detections
 from rescueaudit.geolocation.frames import UNDERGROUND_FIXES, Frames
 from rescueaudit.geolocation.geodesy import Floats, Indices, enu_axes, to_ecef, to_geodetic
 from rescueaudit.geolocation.raycast import NoFix, intersect
-from rescueaudit.geolocation.records import NameIndex
 from rescueaudit.geolocation.terrain import Terrain
 from rescueaudit.settings.locate import EstimatorSettings
+from rescueaudit.spelling import NameIndex
 
 _IMAGE_MARGIN = 0.02  # of the image's side: detectors let boxes overhang a little
 

@@ -1,12 +1,14 @@
 """What the frames, detections and truth files have in common: rows, names and positions."""
 
 import logging
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from rescueaudit.csvfiles import Row, read_csv
+from rescueaudit.csvfiles import Row, group_names, read_csv
 from rescueaudit.errors import InputError
+from rescueaudit.spelling import composed, folded
+
+_SUMMARIES = ("total", "totals", "grand total", "sum", "average")
 
 
 def read_records(
@@ -16,6 +18,8 @@ def read_records(
     rows = read_csv(path, required)
     if not rows and not may_be_empty:
         raise InputError(f"{path} has no rows below its header.")
+    if rows and folded(name := rows[-1][required[0]]).rstrip(":") in _SUMMARIES:
+        raise rows[-1].error(f"{name!r} looks like a row of totals. Delete it, or rename it.")
     filled = dict.fromkeys(name for row in rows for name in row.cells if name and row[name].strip())
     for row in rows:
         if absent := [name for name in filled if name not in row.cells]:
@@ -40,22 +44,16 @@ def read_names(rows: Sequence[Row], column: str, *, optional: bool = False) -> l
 
 
 def read_labels(rows: Sequence[Row], column: str) -> list[str]:
-    """An optional column whose equal names group rows, so that two spellings of one name are refused."""
-    names = [unicodedata.normalize("NFC", name) for name in read_names(rows, column, optional=True)]
-    spellings: dict[str, str] = {}
-    for row, name in zip(rows, names, strict=True):
-        if (first := spellings.setdefault(_fold(name), name)) != name:
-            raise row.error(
-                f"`{column}` is {name!r} here and {first!r} above. Spell them alike, or rename one."
-            )
-    return names
+    """An optional column whose equal names group rows."""
+    read_names(rows, column, optional=True)
+    return group_names(rows, column)
 
 
 def refuse_repeats(rows: Sequence[Row], names: Sequence[str], fix: str) -> None:
     lines: dict[str, int] = {}
     for row, name in zip(rows, names, strict=True):
-        if lines.setdefault(name, row.line) != row.line:
-            raise row.error(f"{name!r} is also on line {lines[name]}. {fix}")
+        if lines.setdefault(composed(name), row.line) != row.line:
+            raise row.error(f"{name!r} is also on line {lines[composed(name)]}. {fix}")
 
 
 def read_position(row: Row) -> tuple[float, float]:
@@ -67,21 +65,3 @@ def read_position(row: Row) -> tuple[float, float]:
             "Give WGS 84 decimal degrees, and check that the two are not swapped."
         )
     return latitude, longitude
-
-
-class NameIndex:
-    """Finds a name in a list: as spelt or, if that is unique, apart from case and slashes."""
-
-    def __init__(self, names: Iterable[str]) -> None:
-        self._exact = {name: index for index, name in enumerate(names)}
-        self._loose: dict[str, int | None] = {}
-        for name, index in self._exact.items():
-            key = _fold(name)
-            self._loose[key] = None if key in self._loose else index
-
-    def find(self, name: str) -> int | None:
-        return self._exact.get(name, self._loose.get(_fold(name)))
-
-
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().replace("\\", "/")

@@ -9,8 +9,7 @@ from torch import nn
 
 from rescueaudit.errors import InputError
 from rescueaudit.models.parts import Conv, Detect, DetectionModel, layer_classes
-from rescueaudit.textfiles import read_text
-from rescueaudit.yamlfiles import parse_yaml
+from rescueaudit.yamlfiles import read_yaml
 
 _SCALED_NAME = re.compile(r"(yolo[a-z]?\d+)([nsmlx])(.*)")
 _ACTIVATION = re.compile(r"(torch\.)?nn\.[A-Z]\w*\([\d., ]*\)")
@@ -26,7 +25,7 @@ def read_definition(name: str) -> dict[str, Any]:
         if not found:
             raise InputError(f"{name} is neither a file beside the study nor a model of Ultralytics.")
         path = found
-    _, definition = parse_yaml(read_text(path), path)
+    _, definition = read_yaml(path)
     if not isinstance(definition, dict) or not {"backbone", "head"} <= set(definition):
         raise InputError(f"{path} is not an Ultralytics model: it needs `backbone` and `head`.")
     return {**({"scale": scaled[2]} if scaled else {}), **definition}

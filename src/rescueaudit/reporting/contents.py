@@ -125,7 +125,7 @@ def section_files(name: str, out: Path) -> list[Path]:
 
 
 def write_section(name: str, study: Study, layout: Layout, out: Path) -> object:
-    """Write a section's files below `out` from what is stored under `layout` alone, and return its results."""
+    """Write a section's files below `out` from what `layout` stores, and return its results."""
     section = SECTIONS[name]
     module = importlib.import_module(section.module)
     results = module.read(study, layout)

@@ -20,6 +20,8 @@ _PLUMBING = (
     "rescueaudit.csvfiles",
     "rescueaudit.digests",
     "rescueaudit.errors",
+    "rescueaudit.limits",
+    "rescueaudit.spelling",
     "rescueaudit.textfiles",
     "rescueaudit.models.registry",
     "rescueaudit.training.progress",

@@ -14,7 +14,7 @@ from rescueaudit.datasets.yolo import read_yolo
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.detections import Detections
 from rescueaudit.geolocation.frames import Frames
-from rescueaudit.geolocation.records import NameIndex, read_names
+from rescueaudit.geolocation.records import read_names
 from rescueaudit.geolocation.telemetry.lens import MISSING_FOCAL, Lens, supplied_lens
 from rescueaudit.geolocation.telemetry.photo_lens import photo_lens
 from rescueaudit.geolocation.telemetry.shots import (
@@ -30,6 +30,7 @@ from rescueaudit.geolocation.telemetry.shots import (
 from rescueaudit.geolocation.telemetry.tags import read_tags
 from rescueaudit.geolocation.timestamps import read_times
 from rescueaudit.settings.telemetry import TelemetrySettings
+from rescueaudit.spelling import NameIndex
 
 _TABLES = "drone_data/CSVs"
 _ANGLES = tuple(f"gimbal_{axis}_degree" for axis in ("yaw", "pitch", "roll"))
