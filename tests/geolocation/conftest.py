@@ -1,14 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import rasterio
 from pyproj import CRS, Transformer
 
 from rescueaudit.csvfiles import write_csv
-from rescueaudit.geolocation.detections import read_detections
-from rescueaudit.geolocation.frames import read_frames
+from rescueaudit.geolocation.camera import Cameras
+from rescueaudit.geolocation.detections import Detections, read_detections
+from rescueaudit.geolocation.frames import Frames, read_frames
+from rescueaudit.geolocation.geodesy import LocalFrame, horizontal_distance_m, to_ecef, to_geodetic
 from rescueaudit.geolocation.sightings import Sightings
+from rescueaudit.geolocation.targets import locate_people
 from rescueaudit.geolocation.terrain import open_terrain
-from rescueaudit.settings.locate import EstimatorSettings
+from rescueaudit.settings.locate import EstimatorSettings, PoseErrors
+from rescueaudit.simulation.flights import log_poses
 
 NADIR_SHOT = {
     **{"latitude": 45.5, "longitude": 16.5, "altitude_m": 100, "yaw_deg": 0, "pitch_deg": -90, "roll_deg": 0},
@@ -96,3 +102,77 @@ def aimed():
         return position | {"yaw_deg": yaw, "pitch_deg": pitch}
 
     return aimed
+
+
+@pytest.fixture
+def photograph():
+    """Frames and detections of people on `flat`, with exact poses unless `steady` errors are logged.
+
+    `path` is the cameras' east, north, up, yaw and pitch. Each person is east and north, or a function of
+    the time that gives them. `steady` is in metres, degrees and percent, in the order that they are reported.
+    """
+    local = LocalFrame.at(np.array([45.5, 16.5, 0.0]))
+
+    def on_ground(east_north):
+        return to_geodetic(local.to_ecef(np.append(east_north, 0.0))) * [1, 1, 0]
+
+    def photograph(path, people, steady=(0,) * 6, interval_s=2.0, named=True, noise=None):
+        path, count = np.array(path, dtype=float), len(path)
+        size, times_s = np.full((count, 2), (4000.0, 3000.0)), np.arange(count) * interval_s
+        attitude_deg = np.column_stack([path[:, 3:], np.zeros(count)])
+        true = Cameras(
+            to_geodetic(local.to_ecef(path[:, :3])),
+            attitude_deg,
+            size,
+            size * 0 + 2800,
+            size / 2,
+            np.zeros((count, 5)),
+        )
+        seen = []
+        for name, place in people.items():
+            places = [place(time) for time in times_s] if callable(place) else [place]
+            pixels = true.project(to_ecef(np.array([on_ground(east_north) for east_north in places])))
+            inside = (np.abs(pixels / size - 0.5) < 0.5).all(axis=1)
+            seen += [(frame, name, pixels[frame]) for frame in np.flatnonzero(inside)]
+        seen.sort(key=lambda sighting: sighting[0])
+        logged = replace(
+            true,
+            geodetic=true.geodetic + np.array([0, 0, steady[0]]),
+            attitude_deg=attitude_deg + steady[1:4],
+            focal_px=true.focal_px * (1 + np.array(steady[4:]) / 100),
+        )
+        if noise is not None:
+            errors = PoseErrors(gnss_bias_m=0, altitude_bias_m=0, yaw_bias_deg=0, tilt_bias_deg=0)
+            logged = log_poses(logged, errors, np.random.default_rng(noise))
+        images = [f"{frame}.jpg" for frame in range(count)]
+        frames = Frames(images, logged, [""] * count, times_s, list(map(str, times_s)), images)
+        seen_in, names = [images[frame] for frame, _, _ in seen], [name for _, name, _ in seen]
+        boxes = np.array([np.tile(pixel, 2) for _, _, pixel in seen]).reshape(-1, 4)
+        blank = [""] * len(seen)
+        return frames, Detections(
+            seen_in, boxes, np.full(len(seen), np.nan), blank, names if named else blank, names
+        )
+
+    photograph.miss_m = lambda target, east_north: horizontal_distance_m(
+        target.geodetic, on_ground(east_north)
+    )
+    return photograph
+
+
+@pytest.fixture
+def lanes():
+    """Three lanes north and south, 60 m up, with the camera 55° down."""
+    return [
+        (east, north * (1 - 2 * (lane % 2)), 60, 180 * (lane % 2), -55)
+        for lane, east in enumerate((-40, 0, 40))
+        for north in range(-100, 40, 10)
+    ]
+
+
+@pytest.fixture
+def find(flat):
+    def find(frames, detections, method="self-calibrating", dem=None):
+        with open_terrain(dem or flat) as terrain:
+            return locate_people(frames, detections, terrain, method, EstimatorSettings())
+
+    return find

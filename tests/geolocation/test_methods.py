@@ -6,10 +6,10 @@ from scipy.optimize import minimize
 
 from rescueaudit.geolocation.bundle import Bundle
 from rescueaudit.geolocation.estimators import quality_weights
-from rescueaudit.geolocation.methods import ABLATION, METHODS
+from rescueaudit.geolocation.methods import ABLATION, PAPER_METHODS
 from rescueaudit.settings.locate import EstimatorSettings
 
-ALL = ABLATION | METHODS
+ALL = ABLATION | PAPER_METHODS
 SETTINGS = EstimatorSettings()
 AROUND = [(60, 5, 45), (40, 45, 50), (-10, 70, 60), (-55, 20, 48), (-30, -60, 55), (15, -25, 40)]
 
@@ -88,7 +88,7 @@ def test_fitting_rays_sees_through_a_wrong_dem_and_keeps_its_height(cast, make_d
     rays = cast(make_dem(np.full((21, 21), 8.0)), *map(aimed, AROUND[:3])).rays
     bundle = Bundle.of(rays, SETTINGS)
     assert error_m(rays, "gcr-hrco") < 0.01 < 7 < error_m(rays, "median")
-    assert bundle.on_ground(METHODS["gcr-hrco"].fit_enu(bundle, SETTINGS))[2] == pytest.approx(8)
+    assert bundle.on_ground(PAPER_METHODS["gcr-hrco"].fit_enu(bundle, SETTINGS))[2] == pytest.approx(8)
 
 
 def test_hovering_is_held_within_25_m_of_the_median(cast, flat, aimed):

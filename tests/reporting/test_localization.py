@@ -18,7 +18,7 @@ from rescueaudit.simulation.flights import simulate_flights
 def results(tmp_path_factory):
     """Results whose inputs are gone."""
     inputs, out = tmp_path_factory.mktemp("flights"), tmp_path_factory.mktemp("results")
-    simulate_flights(FlightSettings(flights=3), inputs)
+    simulate_flights(FlightSettings(flights=5), inputs)
     files = (inputs / name for name in ("frames.csv", "dem.tif", "detections.csv", "truth.csv"))
     compare_methods(*files, EstimatorSettings(), out)
     shutil.rmtree(inputs)
@@ -27,7 +27,7 @@ def results(tmp_path_factory):
 
 def test_every_table_says_whether_it_is_simulated(results):
     for table in TABLES.values():
-        assert table(results).provenance.startswith("Simulated, not real flights: 3 flights, 3 targets")
+        assert table(results).provenance.startswith("Simulated, not real flights: 5 flights, 5 targets")
         assert table(replace(results, simulated=False)).provenance.startswith("Measured")
 
 
@@ -40,13 +40,29 @@ def test_table_2_describes_the_flights(results):
 
 def test_tables_8_and_9_agree_with_the_estimates_and_each_other(results):
     ablation, comparison = TABLES["gcr-table-8"](results).rows, TABLES["gcr-table-9"](results).rows
-    assert (len(ablation), len(comparison)) == (8, 7)
+    assert (len(ablation), len(comparison)) == (8, 8)
     assert ablation[5][:4] == ["G1R0H1", "yes", "no", "yes"]
-    assert (ablation[0][4:], ablation[-1][4:]) == (comparison[1][1:], comparison[-1][1:])
+    assert (ablation[0][4:], ablation[-1][4:]) == (comparison[1][1:-2], comparison[-2][1:-2])
     for row in ablation:
         assert float(row[4]) == pytest.approx(
             numbers(results.estimates_of(row[0]), "error_m").mean(), abs=1e-3
         )
+
+
+def test_table_9_gives_each_mean_an_interval_and_counts_the_targets_inside_their_radius(results):
+    label, mean, *_, interval, _, inside = TABLES["gcr-table-9"](results).rows[-1]
+    low, high = map(float, interval.split(" to "))
+    errors_m, radii_m = numbers(results.estimates_of("self-calibrating"), "error_m", "radius95_m")
+    assert label.startswith("Self-calibrating")
+    assert errors_m.min() < low < float(mean) < high < errors_m.max()
+    assert inside == f"{np.mean(errors_m <= radii_m):.0%}"
+
+
+def test_results_from_before_the_radii_still_give_the_papers_table(results):
+    summary = {key: results.summary[key] for key in ("data", "dem", "errors")}
+    summary["errors"] = {k: v for k, v in summary["errors"].items() if k != "self-calibrating"}
+    table = TABLES["gcr-table-9"](replace(results, summary=summary))
+    assert (len(table.rows), len(table.columns), {len(row) for row in table.rows}) == (7, 6, {6})
 
 
 def test_a_plotted_estimate_is_as_far_from_the_truth_as_its_label_says(results):

@@ -5,15 +5,14 @@ from rescueaudit.geolocation.detections import read_detections
 from rescueaudit.geolocation.experiment import compare_methods
 from rescueaudit.geolocation.frames import read_frames
 from rescueaudit.reporting.localization_results import LocalizationResults, numbers
-from rescueaudit.settings.locate import EstimatorSettings, FlightSettings
+from rescueaudit.settings.locate import NO_ERRORS, EstimatorSettings, FlightSettings
 from rescueaudit.simulation.flights import simulate_flights
 
-EXACT = dict.fromkeys(FlightSettings.model_fields.keys() - {"flights", "seed"}, 0)
 FILES = ("frames.csv", "dem.tif", "detections.csv", "truth.csv")
 
 
 def fly(folder, **settings):
-    simulate_flights(FlightSettings(**EXACT | settings), folder)
+    simulate_flights(FlightSettings(**NO_ERRORS | settings), folder)
     return folder
 
 

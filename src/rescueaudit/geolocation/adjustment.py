@@ -21,7 +21,7 @@ STRAY_COST = STRAY * np.pi / 2
 
 _LENIENCE = (25.0, 9.0, 3.0)  # on that distance in the first steps, while the steady errors are unknown
 _MOST_STEPS = 25
-_TOLERANCE_M = 0.02
+_TOLERANCE = 0.03  # the root mean square of a step, in standard deviations
 _LONGEST_STEP = 0.3  # of a person's distance from the nearest camera
 _GROUND_HUBER = 2.5  # standard deviations: people stand on roofs, and DEMs on treetops
 _CHI2_MEDIAN = 2 * np.log(2)
@@ -82,6 +82,7 @@ def adjust(
         factor = cho_factor(normal[:-1, :-1], check_finite=False)
         change = -cho_solve(factor, normal[:-1, -1], check_finite=False)
 
+        settled = -change @ normal[:-1, -1] < _TOLERANCE**2 * len(change)
         moves_m = change[:-6].reshape(-1, 3)
         lengths_m = np.linalg.norm(moves_m, axis=1)
         limits_m = _LONGEST_STEP * np.minimum.reduceat(model.depths_m[layout.by_person], layout.person_starts)
@@ -90,7 +91,7 @@ def adjust(
         poses += system.pose_change(change)
         points_enu += moves_m
         steady += change[-6:]
-        if not lenient and max(lengths_m.max(), abs(change[-6 + ALTITUDE])) < _TOLERANCE_M:
+        if settled and not lenient:
             break
         # Over a void or off the DEM, the last known tangent plane goes on.
         planar_m = above_m + moves_m[:, 2] - (slopes * moves_m[:, :2]).sum(axis=1)

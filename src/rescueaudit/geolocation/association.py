@@ -8,9 +8,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 
-from rescueaudit.geolocation.calibration import Fit, Hypothesis, fit_people, starts
+from rescueaudit.geolocation.calibration import Fit, Hypothesis, fit_once, starts
 from rescueaudit.geolocation.geodesy import Floats, Indices
-from rescueaudit.geolocation.ground import Ground, Hits
+from rescueaudit.geolocation.ground import Ground, Hits, outer
 from rescueaudit.geolocation.views import ALTITUDE, Views, squared_distances
 
 # Costs are minus twice a log probability.
@@ -19,16 +19,23 @@ _NEW_COST = 18.0  # against a density of one new person in five hectares
 _MOST_SPREAD_COST = 11.0  # so that the rays of a far person can still be grouped
 _PERSON_COST = 12.0
 _INDEPENDENT_RAYS = 6  # a person's further rays mostly repeat the errors of these
-_FIRST_LENIENCE = 0.3  # of the priors: the first groups should be pure rather than whole
+# Shares of the priors that the first groups allow for. Among few people one wrong join can fix the steady
+# errors at wrong values, so there both are tried.
+_FIRST_LENIENCES = (0.3, 1.0)
+_MOST_RAYS_RETRIED = 1000
 _MOST_ROUNDS = 4
+_SETTLED_SHARE = 0.005
 _MOST_NEIGHBOURS = 12
 _UNIT_HEIGHT = np.diag([1e-12, 1e-12, 1.0])
 
 
 def associate(views: Views, ground: Ground, both: tuple[Hypothesis, Hypothesis]) -> tuple[Indices, Fit]:
     """A person's number (n,) for each ray, and the fit that the grouping rests on."""
+    leniences = _FIRST_LENIENCES if len(views) <= _MOST_RAYS_RETRIED else _FIRST_LENIENCES[:1]
     tried = [
-        _alternate(views, ground, both[i], start) for i, start in enumerate(starts(views, None, ground, both))
+        _alternate(views, ground, both[i], start, lenience)
+        for i, start in enumerate(starts(views, None, ground, both))
+        for lenience in leniences
     ]
     return max(tried, key=lambda pair: pair[1].log_evidence - _PERSON_COST / 2 * (pair[0].max() + 1))
 
@@ -52,17 +59,25 @@ def renumber(people: Indices) -> Indices:
     return np.argsort(np.argsort(firsts))[numbers]
 
 
-def _alternate(views: Views, ground: Ground, hypothesis: Hypothesis, start: Floats) -> tuple[Indices, Fit]:
-    deviations = _FIRST_LENIENCE * hypothesis.deviations
+def _alternate(
+    views: Views, ground: Ground, hypothesis: Hypothesis, start: Floats, lenience: float
+) -> tuple[Indices, Fit]:
+    deviations = lenience * hypothesis.deviations
     deviations[ALTITUDE] = min(deviations[ALTITUDE], views.priors.dem_m)
     people = group_hits(Hits.cast(views, ground, start, np.diag(deviations**2)), views.photos)
-    fit = fit_people(views, people, ground, hypothesis, start)
+    fit = fit_once(views, people, ground, hypothesis, start)
     for _ in range(_MOST_ROUNDS - 1):
         previous, people = people, group_hits(fit.hits, views.photos)
-        if np.array_equal(previous, people):
-            break
-        fit = fit_people(views, people, ground, hypothesis, fit.steady.mean)
+        if _changes(previous, people) <= _SETTLED_SHARE * len(people):
+            return previous, fit
+        fit = fit_once(views, people, ground, hypothesis, fit.steady.mean)
     return people, fit
+
+
+def _changes(previous: Indices, people: Indices) -> int:
+    """How many groups were split or joined."""
+    pairs = len(np.unique(np.column_stack([previous, people]), axis=0))
+    return int(2 * pairs - (previous.max() + 1) - (people.max() + 1))
 
 
 class _Groups:
@@ -72,7 +87,7 @@ class _Groups:
         count = len(landed)
         self._photos = photos
         self._points_m = hits.points_enu[landed, :2]
-        self._noise = hits.noise[landed] + hits.by_steady[landed] @ hits.by_steady[landed].mT
+        self._noise = (hits.covariances() - outer(hits.by_height))[landed]
         self._reach_m = np.sqrt(_GATE * hits.covariances()[landed].trace(axis1=1, axis2=2))
         self._design = np.concatenate([np.tile(np.eye(2), (count, 1, 1)), hits.by_height[landed, :, None]], 2)
         weighted = self._design.mT @ np.linalg.inv(self._noise)
@@ -167,6 +182,6 @@ class _Groups:
 
 
 def _explained(information: Floats) -> tuple[Floats, Floats]:
-    """The χ² (k,) that the best point of each group (k, 3, 4) removes, and its precision's log determinant."""
+    """The χ² (k,) that each group's (k, 3, 4) best point removes, and its precision's log determinant."""
     precision, vector = information[:, :, :3] + _UNIT_HEIGHT, information[:, :, 3:]
     return (vector * np.linalg.solve(precision, vector)).sum(axis=(1, 2)), np.linalg.slogdet(precision)[1]

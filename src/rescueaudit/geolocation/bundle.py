@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 
-from rescueaudit.geolocation.geodesy import Floats, LocalFrame, to_geodetic
+from rescueaudit.geolocation.geodesy import Floats, LocalFrame, enu_axes, to_geodetic
 from rescueaudit.geolocation.rays import Rays
 from rescueaudit.settings.locate import EstimatorSettings
 
@@ -32,7 +33,8 @@ class Bundle:
     @classmethod
     def of(cls, rays: Rays, settings: EstimatorSettings) -> Self:
         hits_ecef = rays.hits_ecef
-        rough = LocalFrame.at(to_geodetic(hits_ecef.mean(axis=0)))
+        mean_ecef = hits_ecef.sum(axis=0) / len(rays)
+        rough = LocalFrame(mean_ecef, enu_axes(to_geodetic(mean_ecef)))
         hits_enu = rough.to_enu(hits_ecef)
         median_enu = _geometric_median(hits_enu) if settings.median == "geometric" else _median(hits_enu)
         frame = LocalFrame(rough.to_ecef(median_enu), rough.axes)
@@ -51,7 +53,10 @@ class Bundle:
         """The points (..., 3) of least squared distance to the rays under `weights` (..., n)."""
         normal = (weights @ self.projectors.reshape(-1, 9)).reshape(*weights.shape[:-1], 3, 3)
         right = weights @ self.nearest_origins_enu
-        return np.linalg.solve(normal + tikhonov * _IDENTITY, right[..., None])[..., 0]
+        normal += tikhonov * _IDENTITY
+        if weights.ndim == 1:  # NumPy's checks take longer than LAPACK's work
+            return dgesv(normal, right)[2]
+        return np.linalg.solve(normal, right[..., None])[..., 0]
 
     def on_ground(self, point_enu: Floats) -> Floats:
         """The point's latitude and longitude with the intersections' median height, as geodetic (3,)."""

@@ -4,6 +4,7 @@ The altitude's prior has two parts: as good as its source promises, or grossly w
 its own start, and weighed by its evidence.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,16 +13,20 @@ from scipy.special import softmax
 from rescueaudit.geolocation.adjustment import STRAY, STRAY_COST, Gaussian, adjust
 from rescueaudit.geolocation.altitude_search import AltitudeSearch
 from rescueaudit.geolocation.geodesy import Floats, Indices
-from rescueaudit.geolocation.ground import Ground, Hits
+from rescueaudit.geolocation.ground import Ground, Hits, outer
 from rescueaudit.geolocation.views import ALTITUDE, Views
 from rescueaudit.settings.locate import PriorSettings
 
 DISAGREEING_SHARE = 1 / 3
 _MOST_PEOPLE_AT_ONCE = 400
+_MOST_DOUBTED = 20
+_WELL_SEEN = 5  # rays
+_CLUTTER = 30  # single sightings
 _MOST_RESTARTS = 30  # of one person's rays
 _NEGLIGIBLE = 0.05
 _HOVER_SPREAD = 2.0  # standard deviations
 _HELD_M = 0.1
+_LITTLE_PARALLAX = 0.4  # of one ray's variance
 
 
 @dataclass(frozen=True)
@@ -96,12 +101,7 @@ def calibrate(
 
 def fit_people(views: Views, people: Indices, ground: Ground, hypothesis: Hypothesis, start: Floats) -> Fit:
     """Fit from the steady errors `start`, and again if what is then known shows a person a better start."""
-    hits = Hits.cast(views, ground, start, hypothesis.prior.covariance)
-    points_enu = np.full((people.max() + 1, 3), np.nan)
-    for person, rays in rays_by_person(people, hits.landed).items():
-        points_enu[person] = hits.points_enu[_central(hits, rays)[0]]
-    fit = _fit_from(views, people, ground, hypothesis, points_enu, start)
-
+    fit = fit_once(views, people, ground, hypothesis, start)
     points_enu, restarted = fit.points_enu.copy(), False
     strays = np.bincount(people[fit.strays], minlength=len(points_enu))
     for person, rays in rays_by_person(people, fit.hits.landed).items():
@@ -112,7 +112,16 @@ def fit_people(views: Views, people: Indices, ground: Ground, hypothesis: Hypoth
     if restarted:
         again = _fit_from(views, people, ground, hypothesis, points_enu, fit.steady.mean)
         fit = min(fit, again, key=lambda candidate: candidate.cost)
-    return _allow_for_disagreement(fit, people)
+    return _allow_for_ridges(_allow_for_disagreement(fit, people), people)
+
+
+def fit_once(views: Views, people: Indices, ground: Ground, hypothesis: Hypothesis, start: Floats) -> Fit:
+    """Each person starts where their most central ray lands."""
+    hits = Hits.cast(views, ground, start, hypothesis.prior.covariance)
+    points_enu = np.full((people.max() + 1, 3), np.nan)
+    for person, rays in rays_by_person(people, hits.landed).items():
+        points_enu[person] = hits.points_enu[_central(hits, rays)[0]]
+    return _fit_from(views, people, ground, hypothesis, points_enu, start)
 
 
 def rays_by_person(people: Indices, rays: Indices) -> dict[int, Indices]:
@@ -128,26 +137,42 @@ def _fit_from(
     """People seen once show no steady error, so they are placed afterwards, where their ray then lands."""
     counts = np.bincount(people)
     joint = np.flatnonzero((counts > 1) & np.isfinite(points_enu[:, 0]))
-    joint = joint[np.argsort(-counts[joint], kind="stable")]
     steady = hypothesis.prior
     starts_enu, points_enu = points_enu, np.full_like(points_enu, np.nan)
     covariances = np.full((len(counts), 2, 2), np.nan)
     misfits = np.where(counts[people] > 1, np.inf, 0)
     cost, noise_scale = STRAY_COST * views.shares[(counts[people] > 1) & ~np.isin(people, joint)].sum(), 1.0
-    # A crowd goes in batches, the best seen first, each under the steady errors that the last one left.
-    for first in range(0, len(joint), _MOST_PEOPLE_AT_ONCE):
-        batch = np.sort(joint[first : first + _MOST_PEOPLE_AT_ONCE])
+    for batch, trusted in _batches(joint, counts):
         rays = np.flatnonzero(np.isin(people, batch))
         numbers = np.searchsorted(batch, people[rays])
         adjusted = adjust(views.take(rays), numbers, starts_enu[batch], start, steady, ground)
         points_enu[batch], covariances[batch] = adjusted.points_enu, adjusted.covariances
-        misfits[rays], steady, start = adjusted.misfits, adjusted.steady, adjusted.steady.mean
-        cost, noise_scale = cost + adjusted.cost, max(noise_scale, adjusted.noise_scale)
+        misfits[rays], cost = adjusted.misfits, cost + adjusted.cost
+        if trusted:
+            steady, start = adjusted.steady, adjusted.steady.mean
+            noise_scale = max(noise_scale, adjusted.noise_scale)
 
     hits = Hits.cast(views, ground, steady.mean, steady.covariance, noise_scale)
     alone = hits.landed[np.isnan(points_enu[people[hits.landed], 0])]
     points_enu[people[alone]], covariances[people[alone]] = hits.points_enu[alone], hits.covariances()[alone]
     return Fit(hypothesis, steady, hits, points_enu, covariances, np.flatnonzero(misfits > STRAY), cost)
+
+
+def _batches(joint: Indices, counts: Indices) -> Iterator[tuple[Indices, bool]]:
+    """The people to fit together, the best seen first, and whether later ones go by their steady errors.
+
+    Among many false boxes a few rays meet by chance, and would bend those errors toward more such meetings.
+    """
+    joint = joint[np.argsort(-counts[joint], kind="stable")]
+    well_seen = int((counts[joint] >= _WELL_SEEN).sum())
+    cluttered = well_seen > 0 and (counts == 1).sum() > max(_CLUTTER, well_seen)
+    trusted = well_seen if cluttered else len(joint)
+    for people, size, trust in [
+        (joint[:trusted], _MOST_PEOPLE_AT_ONCE, True),
+        (joint[trusted:], _MOST_DOUBTED, False),
+    ]:
+        for first in range(0, len(people), size):
+            yield np.sort(people[first : first + size]), trust
 
 
 def _hovers(views: Views, people: Indices) -> bool:
@@ -173,6 +198,8 @@ def _fit_hover(views: Views, people: Indices, ground: Ground, hypothesis: Hypoth
 
 def _central(hits: Hits, rays: Indices) -> tuple[int, int]:
     """The ray that agrees best with the others, and how many agree with it, itself included."""
+    if len(rays) == 1:
+        return int(rays[0]), 1
     tried = rays[:: len(rays) // _MOST_RESTARTS + 1]
     distances = hits.apart(tried[:, None], rays)
     # Between rays that agree equally, as two always do, the surer one.
@@ -190,6 +217,16 @@ def _allow_for_disagreement(fit: Fit, people: Indices) -> Fit:
         if len(rays) > DISAGREEING_SHARE * counts[person]:
             offsets_m = fit.hits.points_enu[rays, :2] - fit.points_enu[person, :2]
             covariances[person] += offsets_m.T @ offsets_m / counts[person]
+    return replace(fit, covariances=covariances)
+
+
+def _allow_for_ridges(fit: Fit, people: Indices) -> Fit:
+    """Where parallax adds little to where the rays land, their doubt about a ridge stays."""
+    hits, covariances = fit.hits, fit.covariances.copy()
+    planar = hits.planar_covariances().trace(axis1=1, axis2=2)
+    for person, rays in rays_by_person(people, hits.landed).items():
+        if len(rays) > 1 and covariances[person].trace() > _LITTLE_PARALLAX * planar[rays].min():
+            covariances[person] += outer(hits.jumps_m[rays]).mean(axis=0)
     return replace(fit, covariances=covariances)
 
 

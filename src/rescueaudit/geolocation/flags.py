@@ -13,8 +13,8 @@ _SHALLOW_DEG = 10
 FLAGS = {
     "no-fix": "none of its rays met the ground; rays.csv gives the reasons",
     "moving": "the person moved, so this is only where they were last seen",
-    "wrong-altitude": "the flight's altitudes are far from what its rays show. Only self-calibrating corrects "
-    "that: check the take-off point and the vertical datum",
+    "wrong-altitude": "the flight's altitudes are far from what its rays show. Only self-calibrating "
+    "corrects that: check the take-off point and the vertical datum",
     "rays-disagree": "a third or more of its rays miss the position: suspect several people, "
     "a moving one, or a wrong altitude or compass",
     "far-from-intersections": "the method's point is far from where the rays meet the ground: "

@@ -14,6 +14,9 @@ from rescueaudit.settings.locate import EstimatorSettings
 _SLOPE_STEP_M = 5.0
 _STENCIL = _SLOPE_STEP_M * np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [-1, 0, 0], [0, -1, 0]])
 _SLOPE_EFFECT = (0.4, 3.0)  # beyond it, a tangent plane says little about a grazing ray
+_PROBE = 2.0  # standard deviations
+_NEARLY_PLANAR = 1.5
+_STEEP_RUN = 0.5  # metres along the ground per metre of rise
 
 
 @dataclass(frozen=True)
@@ -49,15 +52,18 @@ class Hits:
     """(n, 2): the shift when the person is one standard deviation above the DEM."""
     by_steady: Floats
     """(n, 2, 6): the shifts under independent standard parts of what the steady errors may still be."""
+    jumps_m: Floats
+    """(n, 2): the deviation that a ridge adds, which the ray may just have cleared or just have met."""
 
     @classmethod
     def cast(
         cls, views: Views, ground: Ground, steady: Floats, steady_covariance: Floats, noise_scale: float = 1
     ) -> Self:
         origins_enu, directions = views.corrected(steady)
-        points_enu = origins_enu + ground.ranges_m(origins_enu, directions)[:, None] * directions
+        ranges_m = ground.ranges_m(origins_enu, directions)
+        points_enu = origins_enu + ranges_m[:, None] * directions
         landed = np.flatnonzero(np.isfinite(points_enu[:, 0]))
-        hits = cls(points_enu, *(np.full((len(views), 2, *shape), np.nan) for shape in [(2,), (), (6,)]))
+        hits = cls(points_enu, *(np.full((len(views), 2, *shape), np.nan) for shape in [(2,), (), (6,), ()]))
         if not len(landed):
             return hits
         _, slopes = ground.below(points_enu[landed])
@@ -70,15 +76,33 @@ class Hits:
         hits.noise[landed] = noise_scale * to_ground @ model.covariance @ to_ground.mT
         hits.by_height[landed] = views.priors.dem_m * (to_ground @ by_up)[:, :, 0]
         hits.by_steady[landed] = to_ground @ model.by_steady @ np.linalg.cholesky(steady_covariance)
+
+        # Raise and lower each ray by as much as it may be off, and see if it lands where the plane says.
+        level = directions[landed, :2]
+        along = level / np.maximum(np.linalg.norm(level, axis=1, keepdims=True), 1e-9)
+        deviations_m = np.sqrt(np.einsum("ni,nij,nj->n", along, hits.planar_covariances()[landed], along))
+        run = np.maximum(np.linalg.norm(hits.by_height[landed], axis=1) / views.priors.dem_m, _STEEP_RUN)
+        rises_m = np.outer([-_PROBE, _PROBE], deviations_m / run)
+        probes_enu = (origins_enu[landed] + rises_m[..., None] * [0, 0, 1]).reshape(-1, 3)
+        probed_m = ground.ranges_m(probes_enu, np.tile(directions[landed], (2, 1))).reshape(2, -1)
+        shifts_m = np.nan_to_num(np.fmax(*np.abs(probed_m - ranges_m[landed]))) * np.linalg.norm(
+            level, axis=1
+        )
+        excess_m = np.maximum(shifts_m / _PROBE - _NEARLY_PLANAR * deviations_m, 0)
+        hits.jumps_m[landed] = excess_m[:, None] * along
         return hits
 
     @property
     def landed(self) -> Indices:
         return np.flatnonzero(np.isfinite(self.points_enu[:, 0]))
 
+    def planar_covariances(self) -> Floats:
+        """As `covariances`, if the ground about each hit were a plane."""
+        return self.noise + outer(self.by_height) + self.by_steady @ self.by_steady.mT
+
     def covariances(self) -> Floats:
         """(n, 2, 2): of each hit as the position of its person, apart from the steady GNSS error."""
-        return self.noise + _outer(self.by_height) + self.by_steady @ self.by_steady.mT
+        return self.planar_covariances() + outer(self.jumps_m)
 
     def apart(self, first: Indices, second: Indices) -> Floats:
         """The squared Mahalanobis distance between hits. It is χ² with two degrees for one still person.
@@ -86,10 +110,12 @@ class Hits:
         The indices broadcast. Errors that both share count only as far as they act differently on them.
         """
         steady = self.by_steady[first] - self.by_steady[second]
-        shared = _outer(self.by_height[first] - self.by_height[second]) + steady @ steady.mT
+        shared = outer(self.by_height[first] - self.by_height[second]) + steady @ steady.mT
         offsets_m = self.points_enu[first, :2] - self.points_enu[second, :2]
-        return squared_distances(offsets_m, self.noise[first] + self.noise[second] + shared)
+        jumps = outer(self.jumps_m[first]) + outer(self.jumps_m[second])
+        return squared_distances(offsets_m, self.noise[first] + self.noise[second] + shared + jumps)
 
 
-def _outer(vectors: Floats) -> Floats:
+def outer(vectors: Floats) -> Floats:
+    """Each vector (..., k) times its transpose."""
     return vectors[..., :, None] * vectors[..., None, :]

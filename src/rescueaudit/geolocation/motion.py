@@ -19,7 +19,6 @@ _SHORTEST_MOVE_M = 5.0
 _FOLLOWED_SHARE = 0.75
 _LONGEST_PAUSE_S = 10.0
 _ALONE = 2
-_FEWEST_PIECES = 3
 _ON_COURSE_SHARE = 0.8
 
 
@@ -28,9 +27,12 @@ def has_moved(views: Views, hits: Hits, rays: Indices) -> bool:
 
     `rays` landed, and are in time order. A few false boxes at either end are no move.
     """
-    if len(rays) < _FEWEST_RAYS or not np.isfinite(views.times_s[rays]).all():
+    # A video's frames count once a second, or one swing of the gimbal would pass for a move.
+    _, latest = np.unique(np.round(views.times_s[rays[-1]] - views.times_s[rays[::-1]]), return_index=True)
+    rays = rays[::-1][latest][::-1]
+    if len(rays) < _FEWEST_RAYS:
         return False
-    count = min(_END_RAYS, len(rays) // 2)
+    count = min(_END_RAYS, max(len(rays) // 3, 2))
     first, last = rays[:count, None], rays[-count:]
     apart = (hits.apart(first, last) > STRAY) & (_distances_m(hits, first, last) > _SHORTEST_MOVE_M)
     return bool(
@@ -69,10 +71,10 @@ def last_position(views: Views, hits: Hits, rays: Indices) -> int:
 def link_walkers(views: Views, hits: Hits, people: Indices) -> Indices:
     """`people` (n,), with the pieces joined that grouping by position has cut one person's path into.
 
-    Joining two people would hide one, so a chain needs several pieces and a smooth course.
+    Joining two people would hide one, so a chain needs a smooth course, and two pieces a flawless one.
     """
     pieces = sorted(rays_by_person(people, hits.landed).values(), key=lambda rays: rays.mean())
-    if len(pieces) < _FEWEST_PIECES or not np.isfinite(views.times_s).all():
+    if len(pieces) < 2 or not np.isfinite(views.times_s).all():
         return people
     firsts = np.array([rays[0] for rays in pieces])
     free, people = np.ones(len(pieces), dtype=bool), people.copy()
@@ -82,7 +84,8 @@ def link_walkers(views: Views, hits: Hits, people: Indices) -> Indices:
         chain, rays = [head], pieces[head]
         while (piece := _next_piece(views, hits, rays, pieces, firsts, free, chain[-1])) is not None:
             chain, rays = [*chain, piece], np.union1d(rays, pieces[piece])
-        if len(chain) >= _FEWEST_PIECES and has_moved(views, hits, rays) and _is_smooth(views, hits, rays):
+        needed = _ON_COURSE_SHARE if len(chain) > 2 else 1
+        if len(chain) > 1 and has_moved(views, hits, rays) and _share_on_course(views, hits, rays) >= needed:
             people[rays], free[chain] = people[rays[0]], False
     return renumber(people)
 
@@ -111,14 +114,14 @@ def _is_one_walk(views: Views, hits: Hits, rays: Indices) -> bool:
     return bool(unbroken and _within_reach(views, hits, rays[:1], rays[-1:]).all())
 
 
-def _is_smooth(views: Views, hits: Hits, rays: Indices) -> bool:
-    """Whether most hits lie where their neighbours in time would put them, as scattered false boxes do not."""
+def _share_on_course(views: Views, hits: Hits, rays: Indices) -> float:
+    """The share of hits that lie where their neighbours in time would put them, unlike false boxes."""
     before, middle, after = rays[:-2], rays[1:-1], rays[2:]
     times_s, points_m = views.times_s, hits.points_enu[:, :2]
     shares = (times_s[middle] - times_s[before]) / np.maximum(times_s[after] - times_s[before], 1e-3)
     expected_m = points_m[before] + shares[:, None] * (points_m[after] - points_m[before])
     misses_m = np.linalg.norm(points_m[middle] - expected_m, axis=1)
-    return bool(np.mean(misses_m < _slack_m(hits, middle)) >= _ON_COURSE_SHARE)
+    return float(np.mean(misses_m < _slack_m(hits, middle)))
 
 
 def _within_reach(views: Views, hits: Hits, first: Indices, second: Indices) -> np.ndarray:

@@ -63,7 +63,7 @@ class Solution:
         terrain: Terrain,
         settings: EstimatorSettings,
     ) -> Self:
-        """`names` gives each ray's target, at most once in a photo. Without them, geometry groups the rays."""
+        """`names` gives each ray's target, at most once in a photo. Without them, geometry groups them."""
         solution = cls(np.arange(len(rays)), {}, {})
         usable = np.flatnonzero([reason not in _UNUSABLE for reason in rays.reasons])
         flights, flight_of_frame = np.unique(np.array(frames.flights, dtype=str), return_inverse=True)

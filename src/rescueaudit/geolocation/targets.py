@@ -57,7 +57,7 @@ class Target:
 @dataclass(frozen=True)
 class Located:
     targets: list[Target]
-    """By the sum of their rays' scores. Single sightings come after all others, and those without a fix last."""
+    """By the sum of their rays' scores; then the single sightings, then those without a fix."""
     sightings: Sightings
     """Its rays are cast from the `corrected` frames."""
     steady_errors: dict[str, list[SteadyError]]

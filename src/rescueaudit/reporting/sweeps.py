@@ -28,9 +28,10 @@ class SweepResults:
     @property
     def provenance(self) -> str:
         return (
-            "Simulated, not real flights: {flights} flights at each value. Otherwise each takes {photos} photos "
-            "of {targets} people on a {arc_deg:g}° arc at {range_m:g} m, over {slope_deg:g}° slopes, with a "
-            "{dem_cell_arcsec:g} arc-second DEM that is {dem_error_m:g} m off and {outlier_share:.0%} outliers."
+            "Simulated, not real flights: {flights} flights at each value. Otherwise each takes {photos} "
+            "photos of {targets} people on a {arc_deg:g}° arc at {range_m:g} m, over {slope_deg:g}° slopes, "
+            "with {outlier_share:.0%} outliers and a {dem_cell_arcsec:g} arc-second DEM that is "
+            "{dem_error_m:g} m off."
         ).format(**self.base)
 
 
