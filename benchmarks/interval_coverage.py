@@ -170,12 +170,10 @@ def main() -> None:
                 (covered(v), *key[2:]) for key, v in tally.items() if key[:2] == (seeds, "rescueaudit")
             )
             others.append(
-                f"| {name} | {seeds} | {100 * true[0]['ap']:.1f} | {100 * gain:.1f} | {covered(intervals):.1f} "
-                f"| {found:.0f} | {least[0]:.1f} ({least[2]}, {least[1]}) |"
+                f"| {name} | {seeds} | {100 * true[0]['ap']:.1f} | {100 * gain:.1f} "
+                f"| {covered(intervals):.1f} | {found:.0f} | {least[0]:.1f} ({least[2]}, {least[1]}) |"
             )
-    print(
-        "\n| Test set | Seeds | True mAP | True gain | Covers it, % | Detects it, % | Least coverage of any metric |"
-    )
+    print("\n| Test set | Seeds | True mAP | True gain | Covers it, % | Detects it, % | Least coverage |")
     print("|---|---:|---:|---:|---:|---:|---|", *others, sep="\n")
 
 

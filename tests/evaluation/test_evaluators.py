@@ -101,11 +101,20 @@ def test_a_perfect_detector_gets_0_995_from_ultralytics_and_none_gets_0(random_c
     perfect = Detections(truth.image, truth.category, truth.xywh, np.full(len(truth.image), 0.9))
     nothing = Detections(*(column[:0] for column in vars(perfect).values()))
     assert [evaluate(truth, perfect, name)["ap", "all"] for name in EVALUATORS] == pytest.approx(
-        [1, 1, 0.995]
+        [1, 1, 0.995, 0.995]
     )
-    assert [evaluate(truth, nothing, name)["ap", "all"] for name in EVALUATORS] == [0, 0, 0]
+    assert [evaluate(truth, nothing, name)["ap", "all"] for name in EVALUATORS] == [0, 0, 0, 0]
     with pytest.raises(InputError, match="Did you mean `coco`"):
         evaluate(truth, perfect, "COCO2")
+
+
+def test_ultralytics_8_4_144_gives_a_detection_no_second_choice():
+    box = {"image_id": 1, "category_id": 1}
+    labels = [box | {"bbox": [x, 0, 40, 40]} for x in (0, 10)]
+    results = [box | {"bbox": [x, 0, 40, 40], "score": score} for x, score in ((0, 0.9), (3, 0.8))]
+    case = arrays({"images": [{"id": 1}], "categories": [{"id": 1}], "annotations": labels}, results)
+    found = [evaluate(*case, name)["ap50", "all"] for name in ("ultralytics", "ultralytics-8.4.144")]
+    assert found == pytest.approx([0.995, 0.495])
 
 
 def really_resampled(truth, detections, copies):
@@ -129,6 +138,6 @@ def test_reweighting_equals_scoring_the_drawn_images_anew(random_case, seed, nam
     for column in (1, 127, 130):
         drawn = really_resampled(truth, detections, resamples.weights[resamples.group, column])
         for key, value in evaluate(*drawn, name, SETTINGS).items():
-            if name != "ultralytics" or key[0].startswith("ap"):  # its F1 curve interpolates between scores
+            if "ultralytics" not in name or key[0].startswith("ap"):  # its F1 curve is interpolated
                 expected = np.nan if value is None else value
                 assert scores[key].values[column] == pytest.approx(expected, abs=1e-12, nan_ok=True)

@@ -44,7 +44,7 @@ def test_runs_as_a_spreadsheet_saves_them(write):
         ("a,2,in/../a.json", "line 2 has the same predictions"),
         ("A,2,b.json", "line 2 spells A as a"),
         ("a,1.5,b.json", "whole number"),
-        (",2,b.json", "Write a name"),
+        (",2,b.json", "1 to 80 visible"),
         ("a,2,absent.json", "there is no file"),
         ("a,2,b.json,a.json", "`val_predictions` is empty"),
         ("a,2,b.json,a.json,b.json", "all runs, or for none"),

@@ -35,7 +35,7 @@ def evaluate(
         ),
     ] = None,
     evaluator: Annotated[
-        Literal["rescueaudit", "coco", "ultralytics"],
+        Literal["rescueaudit", "coco", "ultralytics", "ultralytics-8.4.144"],
         typer.Option(help="Whose definition of the metrics to use."),
     ] = "rescueaudit",
     gain: Annotated[

@@ -1,13 +1,21 @@
-"""Three ways to score the same predictions: ours, standard COCO, and Ultralytics'. Their figures differ."""
+"""Ways to score the same predictions: ours, standard COCO, and Ultralytics'. Their figures differ."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from rescueaudit.errors import InputError
 from rescueaudit.evaluation.boxes import Detections, Truth
-from rescueaudit.evaluation.matching import in_strata, match, match_within
+from rescueaudit.evaluation.matching import (
+    IOU_THRESHOLDS,
+    Matches,
+    in_strata,
+    match,
+    match_within,
+    overlapping_pairs,
+)
 from rescueaudit.evaluation.resampling import Resamples, Support
 from rescueaudit.evaluation.strata import STRATA
 from rescueaudit.evaluation.weighted_metrics import (
@@ -70,7 +78,11 @@ def _coco(truth: Truth, detections: Detections, resamples: Resamples, settings: 
 
 
 def _ultralytics(
-    truth: Truth, detections: Detections, resamples: Resamples, settings: EvaluateSettings
+    truth: Truth,
+    detections: Detections,
+    resamples: Resamples,
+    settings: EvaluateSettings,
+    second_choices: bool = True,
 ) -> Scores:
     # It knows no crowds, and of two boxes with equal IoU takes the first, where COCO takes the last.
     kept = np.flatnonzero(~truth.crowd)[::-1]
@@ -78,11 +90,27 @@ def _ultralytics(
     truth = replace(truth, **columns, area=None)
     labelled, detected = (np.ones((1, len(boxes.image)), dtype=np.bool_) for boxes in (truth, detections))
     matches = match_within(truth, detections, len(detections.score), labelled, detected)
+    if not second_choices:
+        matches = _first_choices_only(truth, detections, matches)
     metrics = average_precision(truth, labelled[0], matches, 0, resamples, TRAPEZOID)
     del metrics["ar"]
     metrics |= at_best_f1(truth, matches, resamples)
     support = resamples.support(truth.image)
     return {(metric, "all"): Score(values, support) for metric, values in metrics.items()}
+
+
+def _first_choices_only(truth: Truth, detections: Detections, matches: Matches) -> Matches:
+    """Each detection tries for the one box that it overlaps most, and is a false alarm if that is taken."""
+    ranked = Detections(*(column[matches.detection] for column in vars(detections).values()))
+    cells = (boxes.image * len(truth.categories) + boxes.category for boxes in (truth, ranked))
+    detection, box, iou = overlapping_pairs(truth, ranked, next(cells), next(cells), IOU_THRESHOLDS[0])
+    by_overlap = np.argsort(-iou, kind="stable")
+    choices = by_overlap[np.unique(detection[by_overlap], return_index=True)[1]]
+    hit = np.zeros_like(matches.hit)
+    for row, threshold in enumerate(IOU_THRESHOLDS):
+        close = choices[iou[choices] >= threshold]
+        hit[0, row, detection[close[np.unique(box[close], return_index=True)[1]]]] = True
+    return replace(matches, hit=hit, false_alarm=~hit)
 
 
 @dataclass(frozen=True)
@@ -112,6 +140,11 @@ EVALUATORS = {
         _ultralytics,
         _overall("ap", "ap50", "ap75", "precision", "recall", "f1"),
         "Ultralytics' trapezoid AP, with precision and recall at the best F1 of the scored images",
+    ),
+    "ultralytics-8.4.144": Evaluator(
+        partial(_ultralytics, second_choices=False),
+        _overall("ap", "ap50", "ap75", "precision", "recall", "f1"),
+        "Ultralytics 8.4.144's trapezoid AP, with precision and recall at the best F1 of the scored images",
     ),
 }
 

@@ -43,9 +43,7 @@ def read_runs_file(path: Path) -> list[ListedRun]:
 def _listed(row: Row) -> ListedRun:
     model = " ".join(composed(row["model"]).split())
     if not 0 < len(model) <= MAX_NAME or not model.isprintable():
-        raise row.error(
-            f"`model` is {model[:MAX_NAME]!r}. Write a name of 1 to {MAX_NAME} visible characters."
-        )
+        raise row.error(f"`model` is {model[:MAX_NAME]!r}. Use 1 to {MAX_NAME} visible characters.")
     seed = row.number("seed")
     if not (seed.is_integer() and 0 <= seed < 2**53):
         raise row.error(f"`seed` is {row['seed']!r}. Write a whole number, 0 or more.")

@@ -44,7 +44,7 @@ def forest(results: IntervalResults) -> Figure:
         [*handles, *marks.values()],
         [*models, *marks],
         loc="outside upper center",
-        ncols=6 if len("".join(models)) < 24 else 3,
+        ncols=min(max(96 // (max(map(len, models)) + 8), 1), 6),
     )
     return figure
 
