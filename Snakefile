@@ -13,7 +13,9 @@ include: "rules/latency.smk"
 include: "rules/locate.smk"
 include: "rules/leak_cost.smk"
 include: "rules/claims.smk"
+include: "rules/captions.smk"
 include: "rules/report.smk"
+include: "rules/page.smk"
 include: "rules/bundle.smk"
 
 

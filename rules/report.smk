@@ -48,11 +48,12 @@ for section in dict.fromkeys([*sections_of(STUDY), "leak_cost"]):
             results=files,
             audit=audited(*digests) if digests else [],
         output:
-            files=section_files(section, LAYOUT.results),
+            files=captioned(section),
         log:
             LAYOUT.log(f"report_{section}"),
         params:
             section=section,
+            about=topic(section).about,
             trigger=trigger(
                 settings=settings,
                 simulated=bool(STUDY.dataset.simulate),

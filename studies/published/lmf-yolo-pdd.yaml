@@ -43,7 +43,7 @@ tables:
   # The paper does not name the evaluator of Tables 4, 5 and C1. It is evidently Ultralytics': Table C1
   # follows the training log of Table C4, and gives more than the COCO scores of the same checkpoints.
   - source: Table 4
-    evaluator: ultralytics
+    evaluator: ultralytics-8.4.144
     split: val
     columns: [precision, recall, ap50, ap75, ap]
     rows:
@@ -51,7 +51,7 @@ tables:
       lmf-yolo: [0.8358 ± 0.0317, 0.7614 ± 0.0213, 0.8399 ± 0.0050, 0.5751 ± 0.0505, 0.5305 ± 0.0313]
       lmf-yolo minus yolo11n: [-3.23, +2.04, +0.39, +0.31, -0.04]
   - source: Table 5
-    evaluator: ultralytics
+    evaluator: ultralytics-8.4.144
     split: test
     columns: [precision, recall, ap50, ap75, ap]
     rows:
@@ -115,7 +115,7 @@ tables:
 
   # Single runs, from which Tables 4 to 6 are regenerated.
   - source: Table C1
-    evaluator: ultralytics
+    evaluator: ultralytics-8.4.144
     split: val
     columns: [precision, recall, ap50, ap75, ap]
     rows:
@@ -126,7 +126,7 @@ tables:
       lmf-yolo seed 43: [0.8455, 0.7859, 0.8445, 0.5824, 0.5353]
       lmf-yolo seed 97: [0.8004, 0.7476, 0.8347, 0.5213, 0.4971]
   - source: Table C1
-    evaluator: ultralytics
+    evaluator: ultralytics-8.4.144
     split: test
     columns: [precision, recall, ap50, ap75, ap]
     rows:

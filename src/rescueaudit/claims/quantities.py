@@ -88,7 +88,9 @@ EVALUATOR_COLUMNS = {
         *(q for q in QUANTITIES if "/" in q),
     ),
     "coco": ("ap", "ap50", "ap75", "aps", "apm", "apl", "ar100", "ars", "arm", "arl"),
-    "ultralytics": ("precision", "recall", "f1", "ap", "ap50", "ap75"),
+    **dict.fromkeys(
+        ("ultralytics", "ultralytics-8.4.144"), ("precision", "recall", "f1", "ap", "ap50", "ap75")
+    ),
 }
 """Listed here because the evaluators are slow to import, and every start of a study reads its claims."""
 

@@ -101,7 +101,9 @@ class PrintedTable(Section):
     source: Text
     columns: Annotated[tuple[Annotated[str, AfterValidator(known_column)], ...], Field(min_length=1)]
     rows: Annotated[dict[Annotated[str, Field(max_length=200)], tuple[str, ...]], Field(min_length=1)]
-    evaluator: Annotated[Literal["rescueaudit", "coco", "ultralytics"] | None, _ANY_CASE] = None
+    evaluator: Annotated[
+        Literal["rescueaudit", "coco", "ultralytics", "ultralytics-8.4.144"] | None, _ANY_CASE
+    ] = None
     split: Annotated[Literal["val", "test"], _ANY_CASE] = "test"
     unit: Annotated[Literal["fraction", "percent"], _ANY_CASE] = "fraction"
     baseline: Text | None = None

@@ -16,7 +16,7 @@ from rescueaudit.reporting.table import Table
 from rescueaudit.study import Study
 
 _CLAIMS = "lmf-yolo-pdd"
-_EVALUATORS = {4: "ultralytics", 5: "ultralytics", 6: "rescueaudit"}
+_EVALUATORS = {4: "ultralytics-8.4.144", 5: "ultralytics-8.4.144", 6: "rescueaudit"}
 
 
 @dataclass(frozen=True)
