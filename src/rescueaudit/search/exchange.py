@@ -97,10 +97,9 @@ def _longitude_latitude(target: Target) -> list[float]:
 
 def _circle(target: Target) -> list[tuple[float, float]]:
     """A closed, anticlockwise ring of longitudes and latitudes at the target's radius."""
-    azimuths = np.arange(360, -1, -10) % 360
-    start = (np.full(len(azimuths), angle) for angle in _longitude_latitude(target))
-    longitudes, latitudes, _ = WGS84.fwd(*start, azimuths, np.full(len(azimuths), target.radius95_m))
-    return list(zip(longitudes, latitudes, strict=True))
+    azimuths = [*range(360, 0, -10), 360]
+    longitude, latitude = _longitude_latitude(target)
+    return [WGS84.fwd(longitude, latitude, azimuth, target.radius95_m)[:2] for azimuth in azimuths]
 
 
 def _feature(kind: str, coordinates: list[Any], properties: dict[str, Any]) -> dict[str, Any]:

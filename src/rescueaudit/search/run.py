@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -202,7 +203,7 @@ def _warnings(located: Located, coverage: Coverage, unplaced: Detections, uncut:
         for flight, errors in located.steady_errors.items()
         if any(error.name == "altitude" and error.sd < _LOOSE_ALTITUDE_M for error in errors)
     }
-    if any(frames.flights[i] not in fitted for i in np.flatnonzero(frames.altitude_sd_m > _LOOSE_ALTITUDE_M)):
+    if set(compress(frames.flights, frames.altitude_sd_m > _LOOSE_ALTITUDE_M)) - fitted:
         warnings.append(
             "The altitude is uncertain by tens of metres, so the ground in view may be far smaller than "
             "drawn. Give --takeoff LAT,LON."
