@@ -11,6 +11,7 @@ include: "rules/second_dataset.smk"
 include: "rules/seal.smk"
 include: "rules/latency.smk"
 include: "rules/locate.smk"
+include: "rules/rendered_flights.smk"
 include: "rules/leak_cost.smk"
 include: "rules/claims.smk"
 include: "rules/captions.smk"
@@ -52,7 +53,7 @@ rule latency:
 
 rule locate:
     input:
-        LOCATED,
+        LOCATED + SWEPT,
 
 
 rule leak_cost:

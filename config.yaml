@@ -20,3 +20,8 @@ train:
 
 locate:
   simulate: {flights: 7}
+  sweeps: {flights: 12}  # a study of your own gets 200 at each value
+
+rendered_flights: {flights: 2}  # photos that the first model searches; the map is in rendered/map/
+
+claims: [lmf-yolo-pdd, gcr-hrco-sar-dag]  # simulated data get no verdict on accuracy

@@ -26,6 +26,8 @@ SECTION_SOURCES = {
     "second_dataset": (TRAINED + SECOND_PREDICTIONS, ["train"], SCORING),
     "cost": ([LAYOUT.latency, *rules.measure_latency.input.runs], ["val-images"], None),
     "localization": (LOCATED, [], SIMULATED_FLIGHTS),
+    "sweeps": (SWEPT, [], None),
+    "rendered_flights": (RENDERED, ["train", "val"], None),
     "leak_cost": (
         expand(rules.train_leak_arm.output, arm=ARMS, seed=STUDY.seeds),
         ["train"],

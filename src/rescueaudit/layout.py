@@ -84,6 +84,10 @@ class Layout:
         return self.results / "localization"
 
     @property
+    def rendered(self) -> Path:
+        return self.results / "rendered"
+
+    @property
     def leak_cost(self) -> Path:
         return self.results / "leak_cost"
 

@@ -20,6 +20,7 @@ from rescueaudit.settings.dataset import AuditSettings, DatasetSettings, SecondD
 from rescueaudit.settings.evaluation import EvaluateSettings, LeakCostSettings
 from rescueaudit.settings.latency import LatencySettings
 from rescueaudit.settings.locate import LocateSettings
+from rescueaudit.settings.rendered import RenderedFlightSettings
 from rescueaudit.settings.rescue import RescueSettings
 from rescueaudit.settings.robustness import RobustnessSettings
 from rescueaudit.settings.section import Name, Section, did_you_mean
@@ -53,6 +54,8 @@ class Study(Section):
     latency: LatencySettings = LatencySettings()
     locate: LocateSettings | None = None
     """Flights on which to compare localization methods. Without them, localization is skipped."""
+    rendered_flights: RenderedFlightSettings | None = None
+    """Set it, even to {}, to compare localization methods on the detector's boxes in rendered flights."""
     leak_cost: LeakCostSettings | None = None
     """Set it, even to {}, to add the leak experiment to `all`."""
     claims: ClaimsSetting = ()
@@ -79,6 +82,8 @@ class Study(Section):
                 raise ValueError(f"`{key}` needs at least one entry, and none twice")
         if (model := self.leak_experiment.model) and model not in names:
             raise ValueError(f"`leak_cost.model` is not in `models`. {did_you_mean(model, names)}")
+        if self.rendered_flights and not any(model.inputs == "rgb" for model in self.networks):
+            raise ValueError("`rendered_flights` are RGB photos: add an RGB model that rescueaudit trains")
         return self
 
     def model(self, name: str) -> ModelEntry:
@@ -97,6 +102,10 @@ class Study(Section):
         """The models that one module of `rescueaudit.models` builds."""
         names = {name for name, known in ARCHITECTURES.items() if known.module.endswith(f".{module}")}
         return [model for model in self.models if model.architecture in names]
+
+    @property
+    def rendered_model(self) -> ModelEntry:
+        return next(model for model in self.networks if model.inputs == "rgb")
 
     @property
     def leak_experiment(self) -> LeakCostSettings:

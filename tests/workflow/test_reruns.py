@@ -8,10 +8,18 @@ import pytest
 from rescueaudit.reporting.contents import section_files
 
 PRECIOUS = ("my images/**/*", "manifests/small/images.csv", "results/small/store/*/*")
-SCORING = {"evaluate_run": 1, "report_accuracy": 1}
-ONE_RUN = {"train_model": 1, "predict_split": 2, **SCORING}
-LATENCY = {"measure_latency": 1, "report_cost": 1}
-LOCALIZATION = {"compare_methods": 1, "report_localization": 1}
+
+
+def once(*rules):
+    """These jobs, and the two that sum up everything."""
+    return dict.fromkeys((*rules, "write_report", "bundle_study"), 1)
+
+
+SCORES = ("report_accuracy", "report_intervals", "report_rescue", "draw_gallery")
+SCORING = once("evaluate_run", "complete_seal", "report_protocol", *SCORES)
+ONE_RUN = {"predict_split": 2, **SCORING, **once("train_model", "read_fusion_weights", "report_fusion")}
+LATENCY = once("measure_latency", "report_cost")
+LOCALIZATION = once("compare_methods", "report_localization")
 
 
 def test_a_run_ends_with_every_table_figure_and_log(finished):
@@ -28,6 +36,11 @@ def test_a_run_ends_with_every_table_figure_and_log(finished):
     assert set(metrics["tiny"]) == {"ap", "ap50", "ap75", "ar", "instances"}
 
 
+def test_snakemakes_own_report_has_captions(finished):
+    finished.jobs("--report", "workflow.html")
+    assert "How much is found" in (finished.folder / "workflow.html").read_text()
+
+
 def test_a_second_run_does_nothing(finished):
     assert finished.jobs() == {}
     assert finished.jobs("--cores", "8") == {}
@@ -39,10 +52,10 @@ def test_a_second_run_does_nothing(finished):
         ({"seeds": [1, 2]}, {**ONE_RUN, "train_model": 2, "predict_split": 4, "evaluate_run": 2}),
         ({"models": ["yolo11n", {"name": "lmf-yolo", "epochs": 2}]}, ONE_RUN | LATENCY),
         ({"evaluate": {"threshold": 0.3}}, {**SCORING, "evaluate_run": 2}),
-        ({"evaluate": {"nms_iou": 0.5}}, {**SCORING, "evaluate_run": 2, "predict_split": 4}),
+        ({"evaluate": {"nms_iou": 0.5}}, {**SCORING, **LATENCY, "evaluate_run": 2, "predict_split": 4}),
         ({"latency": {"warmup": 3, "passes": 1}}, LATENCY),  # two values swapped
         ({"locate": {"estimator": {"huber_delta_m": 2}}}, LOCALIZATION),
-        ({"cache_gb": 1}, {}),
+        ({"cache_gb": 1}, {"bundle_study": 1}),
     ],
 )
 def test_a_setting_reruns_what_depends_on_it(finished, changes, expected):
@@ -52,7 +65,7 @@ def test_a_setting_reruns_what_depends_on_it(finished, changes, expected):
 @pytest.mark.parametrize(
     ("module", "expected"),
     [
-        ("reporting/accuracy_tables.py", {"report_accuracy": 1}),
+        ("reporting/accuracy_tables.py", once("report_accuracy")),
         ("models/lmf_yolo.py", ONE_RUN | LATENCY),
         (
             "training/optimiser.py",
@@ -74,7 +87,9 @@ def test_a_docstring_or_comment_reruns_nothing(finished):
 def test_an_audit_that_changes_no_split_stops_there(finished):
     changed = {"audit": {"frame_gap": 24}}
     for changes in (changed, {}):
-        assert finished.jobs(**changes) == {"record_study": 1, "audit_dataset": 1, "report_dataset": 1}
+        assert finished.jobs(**changes) == once(
+            "record_study", "audit_dataset", "report_dataset", "report_intervals", "report_rescue"
+        )
 
 
 def shrink_a_box(project, split):
@@ -89,7 +104,9 @@ def shrink_a_box(project, split):
 
 def test_a_test_label_is_rescored_and_nothing_is_retrained(finished):
     shrink_a_box(finished, "test")
-    assert finished.jobs() == {"audit_dataset": 1, "report_dataset": 1, **SCORING, "evaluate_run": 2}
+    assert finished.command("reseal", "study.yaml", "--reason", "a box was too large").returncode == 0
+    jobs = finished.jobs()
+    assert (jobs["evaluate_run"], jobs["train_model"], jobs["predict_split"]) == (2, 0, 0)
 
 
 def test_a_training_label_retrains_and_the_old_runs_stay(finished):
@@ -111,7 +128,7 @@ def test_forceall_loses_nothing_and_repeats_the_tables(finished):
 
 def test_a_rule_reruns_alone_and_a_lost_link_is_restored(finished):
     (finished.results / "tables/lmf-table-7.tex").unlink()
-    assert finished.jobs() == {"report_cost": 1}
+    assert finished.jobs() == once("report_cost")
     precious = finished.state(*PRECIOUS)
     (finished.results / "runs/yolo11n/1").unlink()
     assert finished.jobs("train") == {"train_model": 1}

@@ -95,6 +95,17 @@ SECTIONS = {
         _numbered("gcr-figure", 11, 12, 13),
         lambda study: study.locate,
     ),
+    "sweeps": PaperSection(
+        "rescueaudit.reporting.sweeps",
+        ("localization-sweeps",),
+        ("localization-sweeps",),
+        lambda study: study.locate and study.locate.sweeps,
+    ),
+    "rendered_flights": PaperSection(
+        "rescueaudit.reporting.rendered",
+        _numbered("rendered", "detection", "ablation", "comparison", "search"),
+        applies=lambda study: study.rendered_flights,
+    ),
     "leak_cost": PaperSection(
         "rescueaudit.reporting.leak_cost", ("leak-cost",), applies=lambda study: study.leak_cost
     ),
