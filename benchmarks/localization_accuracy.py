@@ -31,12 +31,13 @@ STEADY = ("gnss_bias_m", "altitude_bias_m", "yaw_bias_deg", "tilt_bias_deg", "fo
 # Each with its share of the flights, and a gross altitude error.
 SCENARIOS: dict[str, tuple[dict[str, Any], float, float]] = {
     "Search": (SEARCH, 1, 0),
-    "Search at 150 m": (SEARCH | {"range_m": 150}, 0.2, 0),
+    "Search at 150 m": (SEARCH | {"range_m": 150}, 1, 0),
     "Search, altitudes 57 m too high": (SEARCH, 0.2, 57),
     "Search without steady errors": (SEARCH | dict.fromkeys(STEADY, 0), 0.2, 0),
     "The paper's setting": ({}, 0.2, 0),
     "Hover": (SEARCH | {"pattern": "arc", "arc_deg": 0, "targets": 3}, 0.2, 0),
     "Straight line": (SEARCH | {"pattern": "line", "targets": 3}, 0.2, 0),
+    "Search without a steady GNSS error": (SEARCH | {"gnss_bias_m": 0}, 0.2, 0),
 }
 Truth = dict[str, tuple[float, float]]
 
@@ -112,7 +113,7 @@ def main(flights: int = 1000, seed: int = 5000) -> None:
     if data := os.environ.get("RESCUEAUDIT_DATA"):
         surveyed(Path(data, "surveyed-flight"))
     simulated(flights, seed)
-    simulated_association(max(flights // 10, 1), seed + len(SCENARIOS))
+    simulated_association(max(flights // 10, 1), seed + len(SCENARIOS) - 1)
 
 
 if __name__ == "__main__":
