@@ -4,12 +4,15 @@ import csv
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rescueaudit.atomic import write_text
 from rescueaudit.errors import InputError
+from rescueaudit.limits import MAX_CSV_LINES
+from rescueaudit.spelling import composed, folded
 from rescueaudit.textfiles import read_text
 
 # What a spreadsheet would run as a formula. Signed numbers such as "-1.15 ± 3.09" are harmless.
@@ -86,27 +89,48 @@ def read_csv(path: Path, required: Sequence[str]) -> list[Row]:
     The separator is the one that makes that line a header. Titles above it, empty rows and the
     letter case of column names do not matter. Decimal commas are read unless commas separate the cells.
     """
-    lines = io.StringIO(read_text(path)).readlines()
+    lines = _read_lines(path)
     start, separator, columns = _find_header(path, lines, required)
-    reader = csv.reader(lines[start + 1 :], delimiter=separator)
-    rows = []
+    spaced = f"{separator} " in lines[start]
+    reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=spaced, strict=True)
+    rows, line = [], start + 1
     try:
         for cells in reader:
+            line = start + 1 + reader.line_num
             if not any(cell.strip() for cell in cells):
                 continue
             text = [c[1:] if c.startswith("'") and _FORMULA.match(c) else c for c in cells]
-            row = Row(
-                path, start + 1 + reader.line_num, dict(zip(columns, text, strict=False)), separator != ","
-            )
+            row = Row(path, line, dict(zip(columns, text, strict=False)), separator != ",")
             if any(cell.strip() for cell in cells[len(columns) :]):
                 raise row.error(
                     f"{len(cells)} cells under {len(columns)} columns. Quote cells that hold {separator!r}."
                 )
             rows.append(row)
     except csv.Error as error:
-        raise InputError(f"{path}, line {start + 1 + reader.line_num}: {error}.") from None
+        raise InputError(f"{path}, line {line + 1}: {error}. Check the row's quotes.") from None
     mark = _decimal_mark(rows, separator)
     return rows if mark == "." else [replace(row, decimal_mark=mark) for row in rows]
+
+
+def group_names(rows: Sequence[Row], column: str) -> list[str]:
+    """A column whose equal names group rows, so that two spellings of one name are refused."""
+    names = [composed(row[column].strip()) for row in rows]
+    checked: set[str] = set()
+    spellings: dict[str, str] = {}
+    for row, name in zip(rows, names, strict=True):
+        if name not in checked and (first := spellings.setdefault(folded(name), name)) != name:
+            raise row.error(
+                f"`{column}` is {name!r} here and {first!r} above. Spell them alike, or rename one."
+            )
+        checked.add(name)
+    return names
+
+
+def _read_lines(path: Path) -> list[str]:
+    text = read_text(path)
+    if text.count("\n") > MAX_CSV_LINES:
+        raise InputError(f"{path} has over {MAX_CSV_LINES:,} lines, the limit of a CSV file. Split it.")
+    return io.StringIO(text).readlines()
 
 
 def _decimal_mark(rows: list[Row], separator: str) -> str:
@@ -127,11 +151,12 @@ def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple
     fewest_missing = list(required)
     for index, line in enumerate(lines[:_HEADER_SEARCH_LINES]):
         for separator in _SEPARATORS:
-            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator), [])
+            start = line[: csv.field_size_limit()]
+            cells = next(csv.reader([start], delimiter=separator, skipinitialspace=True), [])
             columns = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
             missing = [name for name in required if name not in columns]
             if not missing:
-                if repeated := [name for name in columns if name and columns.count(name) > 1]:
+                if repeated := [name for name, count in Counter(columns).items() if name and count > 1]:
                     raise InputError(f"{path}, line {index + 1}: two columns are named `{repeated[0]}`.")
                 return index, separator, columns
             fewest_missing = min(fewest_missing, missing, key=len)

@@ -7,11 +7,13 @@ from typing import Any
 
 from rescueaudit.atomic import write_text
 from rescueaudit.errors import InputError
+from rescueaudit.limits import MAX_TEXT_BYTES, refuse_larger
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """The text of a UTF-8 file, with or without a byte-order mark."""
     try:
+        refuse_larger(path, max_bytes)
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
@@ -24,6 +26,10 @@ def read_json(path: Path) -> Any:
         return json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply. Check the brackets.") from None
+    except ValueError:
+        raise InputError(f"{path} holds a number of thousands of digits. Check the file.") from None
 
 
 def write_json(path: Path, value: Any, *, compact: bool = False) -> None:

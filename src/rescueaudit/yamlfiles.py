@@ -1,5 +1,6 @@
 """YAML files that people write, with errors that name the line."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,13 @@ import yaml
 from pydantic import ValidationError
 
 from rescueaudit.errors import InputError
+from rescueaudit.limits import MAX_DEPTH, MAX_YAML_BYTES
 from rescueaudit.settings.section import UnknownKeyError
+from rescueaudit.textfiles import read_text
 
-YAML_ERRORS = (yaml.YAMLError, ValueError, OverflowError)
-"""PyYAML lets the last two out, for an impossible date or character."""
+YAML_ERRORS = (yaml.YAMLError, ValueError, OverflowError, LookupError, AttributeError)
+"""PyYAML lets all but the first out, for an impossible date or character, or a value that belies its tag."""
+_NOT_DECIMAL = re.compile(r"[-+]?0+[1-7][0-7]+|.*:.*")
 
 
 class NestedValueError(ValueError):
@@ -22,13 +26,17 @@ class NestedValueError(ValueError):
         self.keys = keys
 
 
+def read_yaml(path: Path, loader: Any = yaml.SafeLoader) -> tuple[yaml.Node | None, Any]:
+    return parse_yaml(read_text(path, MAX_YAML_BYTES), path, loader)
+
+
 def parse_yaml(text: str, path: Path, loader: Any = yaml.SafeLoader) -> tuple[yaml.Node | None, Any]:
     """The tree, which knows the lines, and the values. `yaml.BaseLoader` keeps every value as text."""
     try:
         parser = loader(text)
         if (root := parser.get_single_node()) is None:
             return None, None
-        _refuse_repeated_keys(root, path)
+        _measure(root, path, 0, {})
         return root, parser.construct_document(root)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply. Check the brackets.") from None
@@ -56,27 +64,45 @@ def located_error(error: ValidationError, root: yaml.Node, path: Path) -> InputE
     return InputError(": ".join(filter(None, parts)))
 
 
-def _refuse_repeated_keys(node: yaml.Node, path: Path) -> None:
+def _measure(node: yaml.Node, path: Path, depth: int, known: dict[int, tuple[int, int]]) -> tuple[int, int]:
+    """Check a node, and give its characters and levels with every alias written out."""
+    if id(node) not in known and depth <= MAX_DEPTH:
+        if isinstance(node, yaml.ScalarNode):
+            _refuse_other_bases(node, path)
+            known[id(node)] = len(node.value) + 1, 0
+        else:
+            children = node.value if isinstance(node, yaml.SequenceNode) else _keys_and_values(node, path)
+            parts = [_measure(child, path, depth + 1, known) for child in children]
+            known[id(node)] = 1 + sum(size for size, _ in parts), 1 + max((n for _, n in parts), default=0)
+    size, levels = known.get(id(node), (0, 0))
+    if depth + levels > MAX_DEPTH:
+        raise _error_at(node, path, f"nested too deeply, over {MAX_DEPTH} levels. Check the brackets.")
+    if size > MAX_YAML_BYTES:
+        raise _error_at(node, path, f"its *aliases make it over {MAX_YAML_BYTES:,} characters. Use fewer.")
+    return size, levels
+
+
+def _refuse_other_bases(node: yaml.ScalarNode, path: Path) -> None:
+    """YAML reads 017 as 15, and 1:30 as 90."""
+    if node.tag.endswith(":int") and _NOT_DECIMAL.fullmatch(node.value):
+        problem = f"YAML reads {node.value} as another number. Drop the leading zero or colon, or add quotes."
+        raise _error_at(node, path, problem)
+
+
+def _keys_and_values(node: yaml.Node, path: Path) -> list[yaml.Node]:
     """YAML keeps only the last of two equal keys, which would drop settings silently."""
-    pending, visited = [node], set()
-    while pending:
-        node = pending.pop()
-        if id(node) in visited or isinstance(node, yaml.ScalarNode):
-            continue
-        visited.add(id(node))
-        if isinstance(node, yaml.SequenceNode):
-            pending += node.value
-            continue
-        seen = set()
-        for key, value in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise InputError(f"{path}, line {key.start_mark.line + 1}: a key must be plain text.")
-            if key.value in seen:
-                raise InputError(
-                    f"{path}, line {key.start_mark.line + 1}: `{key.value}` is set twice. Keep one."
-                )
-            seen.add(key.value)
-            pending.append(value)
+    seen = set()
+    for key, _ in node.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise _error_at(key, path, "a key must be plain text.")
+        if key.value in seen:
+            raise _error_at(key, path, f"`{key.value}` is set twice. Keep one.")
+        seen.add(key.value)
+    return [child for pair in node.value for child in pair]
+
+
+def _error_at(node: yaml.Node, path: Path, problem: str) -> InputError:
+    return InputError(f"{path}, line {node.start_mark.line + 1}: {problem}")
 
 
 def _line_of(node: yaml.Node, keys: Sequence[object]) -> int | None:

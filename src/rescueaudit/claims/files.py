@@ -10,18 +10,16 @@ from pydantic import ValidationError
 from rescueaudit.claims.schema import FORMAT_VERSION, Claim, Paper
 from rescueaudit.errors import InputError
 from rescueaudit.layout import Layout
+from rescueaudit.limits import MAX_CLAIMS_BYTES as MAX_BYTES
+from rescueaudit.limits import MAX_DEPTH
 from rescueaudit.settings.claims import PUBLISHED, built_in_claims, claims_path
+from rescueaudit.spelling import composed
 from rescueaudit.textfiles import check_format_version, read_json, read_text, write_json
 from rescueaudit.yamlfiles import YAML_ERRORS, located_error, parse_yaml
 
-MAX_BYTES = 200_000
-_MAX_DEPTH = 10
-
 
 def read_paper(path: Path) -> Paper:
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over {MAX_BYTES // 1000} kB, the limit of a claims file. Split it.")
-    text = read_text(path)
+    text = composed(read_text(path, MAX_BYTES))
     _refuse_expansion(text, path)
     root, data = parse_yaml(text, path, yaml.BaseLoader)  # as text, so that 0.8190 keeps its last digit
     if root is None or not isinstance(data, dict):
@@ -38,8 +36,8 @@ def _refuse_expansion(text: str, path: Path) -> None:
     try:
         for event in yaml.parse(text, yaml.BaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if (depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent)) and event.start_mark:
-                problem = "nested too deeply" if depth > _MAX_DEPTH else "write this out, without an *alias"
+            if (depth > MAX_DEPTH or isinstance(event, yaml.AliasEvent)) and event.start_mark:
+                problem = "nested too deeply" if depth > MAX_DEPTH else "write this out, without an *alias"
                 raise InputError(f"{path}, line {event.start_mark.line + 1}: {problem}.")
     except YAML_ERRORS:
         return  # `parse_yaml` reports it

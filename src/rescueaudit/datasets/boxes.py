@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rescueaudit.datasets.dataset import Box, Finding
+from rescueaudit.limits import MAX_BOXES_PER_IMAGE
 
 TOLERANCE = 1e-6
 """How far past an edge, as a share of the image's side, a corner still counts as inside."""
 _REPEAT_IOU = 0.95
+_BLOCK = 64
 
 
 @dataclass
@@ -26,6 +28,10 @@ class Labels:
     normalised: bool = False
     """Whether coordinates are shares of the image's sides instead of pixels."""
     stated_size: tuple[float, float] | None = None
+
+    @property
+    def entries(self) -> int:
+        return len(self.boxes) + len(self.problems)
 
 
 @dataclass
@@ -47,6 +53,8 @@ def check_labels(
     def at(place: str, text: str) -> str:
         return f"{labels.source}, {place}: {text}" if place else f"{labels.source}: {text}"
 
+    if fault := _fault_of_all(labels):
+        return (), [Finding(image, "error", "bad-label", at("", fault))]
     findings = [Finding(image, "error", "bad-label", at(*problem)) for problem in labels.problems]
     if labels.stated_size and labels.stated_size != (width, height):
         return (), [*findings, Finding(image, "error", "size-mismatch", at("", _size(labels, width, height)))]
@@ -84,14 +92,41 @@ def check_labels(
             kept[inside] = place
 
     boxes, places = tuple(kept), list(kept.values())
-    if len(boxes) > 1:
-        for first, second in np.argwhere(np.triu(same_class_iou(boxes, boxes), 1) >= _REPEAT_IOU):
-            text = f"the box nearly repeats {places[first]}. Remove one if both mark one object."
-            findings.append(Finding(image, "warning", "repeated-box", at(places[second], text)))
+    for first, second in _near_repeats(boxes):
+        text = f"the box nearly repeats {places[first]}. Remove one if both mark one object."
+        findings.append(Finding(image, "warning", "repeated-box", at(places[second], text)))
     return boxes, findings
 
 
-def same_class_iou(first: Sequence[Box], second: Sequence[Box]) -> np.ndarray:
+def _fault_of_all(labels: Labels) -> str:
+    if labels.entries > MAX_BOXES_PER_IMAGE:
+        return f"the image has over {MAX_BOXES_PER_IMAGE:,} boxes. Cut it into tiles."
+    shares = (0 <= min(b[1:5]) <= max(b[1:5]) <= 1 and 0 < b.width * b.height < 1 for _, b in labels.boxes)
+    if labels.boxes and not labels.normalised and all(shares):
+        return "every coordinate is at most 1. Give pixels, not fractions of the image."
+    return ""
+
+
+def _near_repeats(boxes: Sequence[Box]) -> list[tuple[int, int]]:
+    """Each box that nearly repeats an earlier one, after the first of those.
+
+    Such boxes start at nearly the same x, so a crowd is compared in blocks from left to right.
+    """
+    if len(boxes) < 2:
+        return []
+    values = np.array(boxes, float)
+    order = np.argsort(values[:, 1])
+    lefts, pairs = values[order, 1], []
+    for block in np.split(order, range(_BLOCK, len(order), _BLOCK)):
+        x, reach = values[block, 1], 2 * (1 - _REPEAT_IOU) * values[block, 3]
+        near = np.sort(order[(lefts >= (x - reach).min()) & (lefts <= (x + reach).max())])
+        repeats = (same_class_iou(values[block], values[near]) >= _REPEAT_IOU) & (near < block[:, None])
+        found = repeats.any(axis=1)
+        pairs += zip(near[repeats.argmax(axis=1)[found]].tolist(), block[found].tolist(), strict=True)
+    return sorted(pairs)
+
+
+def same_class_iou(first: Sequence[Box] | np.ndarray, second: Sequence[Box] | np.ndarray) -> np.ndarray:
     """Intersection over union, shaped (first, second); 0 between different classes."""
     a, b = np.array(first, float).reshape(-1, 1, 6), np.array(second, float).reshape(1, -1, 6)
     sides = np.minimum(a[..., 1:3] + a[..., 3:5], b[..., 1:3] + b[..., 3:5])

@@ -49,4 +49,6 @@ def _read_names(path: Path) -> tuple[str, ...]:
     else:
         return tuple(names)
     line = 1 + [line.strip() for line in lines].index(names[0])
-    raise InputError(f"{path}, line {line}: {names[0][:60]!r} {problem}. Write one name to a line, {_OR_GIVE}")
+    raise InputError(
+        f"{path}, line {line}: {names[0][:60]!r} {problem}. Write one name to a line, {_OR_GIVE}"
+    )

@@ -12,9 +12,11 @@ from rescueaudit.datasets.dataset import Box, Finding
 from rescueaudit.datasets.layout import folders, split_among, stem
 from rescueaudit.datasets.names import ImageNames, shared_folders
 from rescueaudit.errors import InputError
+from rescueaudit.spelling import composed, folded
 from rescueaudit.textfiles import read_json
 
 Record = dict[str, Any]
+_CROWD = {"0": 0, "0.0": 0, "false": 0, "no": 0, "none": 0, "": 0, "1": 1, "1.0": 1, "true": 1, "yes": 1}
 
 
 def read_coco_json(path: Path) -> Record:
@@ -36,14 +38,18 @@ def read_coco_json(path: Path) -> Record:
 
 
 def is_coco(content: Any) -> bool:
-    return isinstance(content, dict) and isinstance(content.get("images"), list)
+    return isinstance(content, dict) and isinstance(_lower_keys(content).get("images"), list)
+
+
+def _lower_keys(content: Record) -> Record:
+    return {key.lower(): value for key, value in content.items()}
 
 
 def normalise_coco(content: Any, path: Path, reject: Callable[[Record, str], None]) -> Record:
     """`content` with standard keys. An unusable annotation is left out and passed to `reject`."""
     if not is_coco(content):
         raise InputError(f"{path} is not COCO truth: it needs `images`, `annotations` and `categories`.")
-    content = dict(content)
+    content = _lower_keys(content)
     content.setdefault("annotations", content.pop("annotation", []))
     images = [_image(record, path) for record in _records(content, "images", path)]
     image_ids = _unique_ids(images, "images", path)
@@ -52,7 +58,7 @@ def normalise_coco(content: Any, path: Path, reject: Callable[[Record, str], Non
         {
             **record,
             "id": normalise_id(record.get("id")),
-            "name": str(record.get("name") or record.get("id")).strip(),
+            "name": composed(str(record.get("name") or record.get("id"))).strip(),
         }
         for record in _records(content, "categories", path)
     ]
@@ -77,10 +83,11 @@ def normalise_coco(content: Any, path: Path, reject: Callable[[Record, str], Non
             )
         elif len(box) != 4 or not all(map(math.isfinite, box)):
             reject(annotation, f"`bbox` is {str(stated)[:60]}. Write four numbers: [x, y, width, height].")
+        elif (crowd := _crowd(record.get("iscrowd"))) is None:
+            reject(annotation, f"`iscrowd` is {str(record['iscrowd'])[:60]}. Write 0 or 1.")
         else:
             area = _number(record.get("area"))
             area = area if 0 < area < math.inf else abs(box[2] * box[3])
-            crowd = int(_number(record.get("iscrowd")) > 0)
             usable.append({**annotation, "bbox": box, "area": area, "iscrowd": crowd})
     return {**content, "images": images, "annotations": usable, "categories": categories}
 
@@ -92,18 +99,22 @@ def read_coco(root: Path, contents: Mapping[str, Any], names: ImageNames) -> Lab
         file: normalise_coco(content, root / file, lambda *fault, to=rejected[file]: to.append(fault))  # type: ignore[misc]
         for file, content in contents.items()
     }
+    spellings: dict[tuple[int, str], str] = {}
+    for category in (category for content in parsed.values() for category in content["categories"]):
+        category["name"] = spellings.setdefault((category["id"], folded(category["name"])), category["name"])
     categories = sorted({(c["id"], c["name"]) for content in parsed.values() for c in content["categories"]})
     classes = tuple(dict.fromkeys(name for _, name in categories))
     ids = tuple(dict.fromkeys(category for category, _ in categories))
     result = LabelSet(classes, {}, category_ids=ids if len(ids) == len(classes) == len(categories) else ())
 
+    positions = {name: index for index, name in enumerate(classes)}
     for file, content in parsed.items():
         by_id = {
             record["id"]: Labels(file, stated_size=size if min(size) > 0 else None)
             for record in content["images"]
             for size in [(record["width"], record["height"])]
         }
-        index_of = {category["id"]: classes.index(category["name"]) for category in content["categories"]}
+        index_of = {category["id"]: positions[category["name"]] for category in content["categories"]}
         for annotation in content["annotations"]:
             x, y, width, height = annotation["bbox"]
             box = Box(index_of[annotation["category_id"]], x, y, width, height, bool(annotation["iscrowd"]))
@@ -190,6 +201,12 @@ def normalise_id(value: Any) -> int | str | None:
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
         return int(value)
     return None
+
+
+def _crowd(value: Any) -> int | None:
+    if isinstance(value, int | float):
+        return int(value > 0)
+    return _CROWD.get(str(value).strip().lower())
 
 
 def _number(value: Any) -> float:

@@ -9,10 +9,10 @@ import yaml
 
 from rescueaudit.datasets.layout import split_named
 from rescueaudit.errors import InputError
-from rescueaudit.textfiles import read_text
+from rescueaudit.limits import MAX_CLASSES
+from rescueaudit.yamlfiles import read_yaml
 
 YAML_SUFFIXES = (".yaml", ".yml")
-_MOST_CLASSES = 100_000
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,9 @@ def read_data_yaml(path: Path, root: Path | None = None) -> DataYaml | None:
 
     Where the dataset's `root` is known, entries are sought within it alone.
     """
-    try:
-        # Every scalar stays text: a class may be called `no` or `007`.
-        content = yaml.load(read_text(path), Loader=yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f"{path}, line {mark.line + 1}" if mark else path
-        raise InputError(f"{where}: not valid YAML ({getattr(error, 'problem', error)}).") from None
-    if not isinstance(content, dict) or not {"names", "train"} & content.keys():
+    _, values = read_yaml(path, yaml.BaseLoader)  # as text: a class may be called `no` or `007`
+    content = {key.lower(): value for key, value in values.items()} if isinstance(values, dict) else {}
+    if not {"names", "train"} & content.keys():
         return None
 
     stated = _absolute(path.parent, str(content.get("path") or "."))
@@ -74,7 +69,8 @@ def _locate(entry: str, bases: list[Path], root: Path | None) -> Path | None:
     if any(map(split_named, parts)):
         tails = [tail for tail in tails if any(map(split_named, tail.split("/")))]
     places = (_absolute(base, tail) for tail in tails if tail for base in bases)
-    return next((place for place in places if place.is_relative_to(root or place) and place.exists()), None)
+    inside = (place for place in places if place.is_relative_to(root or place))
+    return next(filter(os.path.exists, inside), None)  # Path.exists raises for a name that is too long
 
 
 def _common_root(stated: Path, home: Path, sources: list[Path]) -> Path:
@@ -92,9 +88,9 @@ def _common_root(stated: Path, home: Path, sources: list[Path]) -> Path:
 def _names(names: Any, path: Path) -> tuple[str, ...] | None:
     if not names:
         return None
-    if isinstance(names, list):
-        return tuple(map(str, names))
-    if isinstance(names, dict) and all(key.isdecimal() and int(key) < _MOST_CLASSES for key in names):
+    if isinstance(names, list) and all(isinstance(name, str) for name in names):
+        return tuple(names)
+    if isinstance(names, dict) and all(key.isdecimal() and float(key) < MAX_CLASSES for key in names):
         numbered = {int(key): str(name or key) for key, name in names.items()}
         return tuple(numbered.get(index, str(index)) for index in range(max(numbered) + 1))
     raise InputError(f"{path}: `names` must be a list, or map class numbers to names, as in `0: person`.")

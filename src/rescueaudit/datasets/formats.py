@@ -6,6 +6,7 @@ from pathlib import Path
 from posixpath import basename, dirname
 
 from rescueaudit.datasets.boxes import LabelSet
+from rescueaudit.datasets.class_lists import is_class_list, listed_classes
 from rescueaudit.datasets.coco import is_coco, read_coco
 from rescueaudit.datasets.data_yaml import DataYaml
 from rescueaudit.datasets.dataset import Finding
@@ -16,10 +17,9 @@ from rescueaudit.datasets.voc import read_voc
 from rescueaudit.datasets.yolo import read_yolo
 from rescueaudit.errors import InputError
 from rescueaudit.settings.dataset import DatasetSettings
-from rescueaudit.textfiles import read_json, read_text
+from rescueaudit.textfiles import read_json
 
 _SUFFIXES = {"yolo": ".txt", "voc": ".xml"}
-_CLASS_FILES = ("classes.txt", "classes.names", "obj.names", "_darknet.labels", "predefined_classes.txt")
 
 
 def read_labels(
@@ -59,7 +59,9 @@ def read_labels(
         raise InputError(f"{settings.labels or root} holds no COCO JSON file. Check the path and the format.")
 
     companions = find_companions(images, candidates[best], "labels")
-    names = settings.classes or (description and description.names) or _class_file(root, label_files, files)
+    names = (
+        settings.classes or (description and description.names) or listed_classes(root, label_files, files)
+    )
     if best == "voc":
         result = read_voc(root, companions, names)
     else:
@@ -78,27 +80,11 @@ def _is_about_dataset(file: str) -> bool:
     """Whether a text file is a class list, an image list or a note, and so no label."""
     name = basename(file).lower()
     return (
-        name in _CLASS_FILES
+        is_class_list(name)
         or name.startswith(("readme", "license", "licence", "trainval."))
         or split_named(stem(name)) is not None
         or "imagesets" in folders(file)
     )
-
-
-def _class_file(root: Path, label_files: Sequence[str], files: Sequence[str]) -> tuple[str, ...] | None:
-    """The names in the class files. One may extend another, as labelling tools leave them."""
-    found = [f for f in label_files if basename(f).lower() in _CLASS_FILES] or [
-        f for f in files if basename(f).lower() in _CLASS_FILES
-    ]
-    lists = {file: tuple(filter(None, map(str.strip, read_text(root / file).split("\n")))) for file in found}
-    longest = max(found, key=lambda file: len(lists[file]), default=None)
-    for file, names in lists.items():
-        if longest and names != lists[longest][: len(names)]:
-            raise InputError(
-                f"{root / file} and {root / longest} name different classes. "
-                "Make them agree, or give the names in `dataset.classes` (--classes)."
-            )
-    return lists[longest] or None if longest else None
 
 
 def _stray_files(label_files: Sequence[str], companions: dict[str, str]) -> list[Finding]:

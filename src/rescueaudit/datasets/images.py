@@ -10,9 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from rescueaudit.errors import InputError
-
-MAX_PIXELS = 160_000_000
-"""Larger images are refused before they are decoded."""
+from rescueaudit.limits import MAX_PIXELS
 
 _SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".mpo", ".pgm", ".png", ".ppm"}
@@ -41,13 +39,13 @@ def is_image_name(path: PurePath | str) -> bool:
 
 def image_size(path: Path) -> tuple[int, int]:
     """Width and height as displayed, after EXIF orientation. Only the header is read."""
-    with _opened(path) as image:
+    with opened_image(path) as image:
         return (image.height, image.width) if _orientation(image) in _SIDEWAYS else image.size
 
 
 def stored_size(path: Path) -> tuple[int, int]:
     """Width and height before EXIF orientation. Only the header is read."""
-    with _opened(path) as image:
+    with opened_image(path) as image:
         # Pillow turns a TIFF itself, and reports the turned size.
         turned = image.format == "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
         return (image.height, image.width) if turned else image.size
@@ -63,7 +61,7 @@ def decode_image(path: Path, content: bytes | None = None) -> tuple[Image.Image,
 
     `content` is the file's bytes, where the caller has already read them.
     """
-    with _opened(path, content) as image:
+    with opened_image(path, content) as image:
         orientation = _orientation(image)
         image.load()
         if image.mode.startswith(("I", "F")):
@@ -79,7 +77,7 @@ def upright(image: Image.Image, orientation: int) -> Image.Image:
 
 
 @contextmanager
-def _opened(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
+def opened_image(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
     """Open an image, turning every failure inside the block into a message that names the file."""
     too_large = f"{path} has more than {MAX_PIXELS:,} pixels. Cut it into tiles."
     try:

@@ -8,6 +8,7 @@ from pathlib import Path
 from rescueaudit.datasets.data_yaml import YAML_SUFFIXES, read_data_yaml
 from rescueaudit.datasets.layout import suffix
 from rescueaudit.errors import InputError
+from rescueaudit.limits import MAX_DEPTH
 from rescueaudit.settings.dataset import DatasetSettings
 
 _SKIPPED_FOLDERS = ("__MACOSX", "__pycache__", "@eaDir")
@@ -72,6 +73,8 @@ def refuse_inside_dataset(folder: Path, settings: DatasetSettings) -> None:
 
 def _walk(folder: str, prefix: str, ancestors: tuple[str, ...]) -> Iterator[str]:
     """Follows links to folders, except back to one of the real `ancestors`."""
+    if len(ancestors) > MAX_DEPTH + 1:
+        raise InputError(f"{folder} lies over {MAX_DEPTH} folders deep. Move it up, or out of the dataset.")
     try:
         entries = list(os.scandir(folder))
     except OSError as error:

@@ -7,6 +7,7 @@ from posixpath import basename, normpath, splitext
 
 from rescueaudit.datasets.layout import in_different_splits, stem
 from rescueaudit.errors import InputError
+from rescueaudit.spelling import composed
 
 
 class ImageNames:
@@ -16,8 +17,8 @@ class ImageNames:
         self._paths = set(images)
         self._by_name = defaultdict(list)
         for image in sorted(self._paths):
-            self._by_name[basename(image)].append(image)
-            self._by_name[stem(image)].append(image)
+            self._by_name[composed(basename(image))].append(image)
+            self._by_name[composed(stem(image))].append(image)
 
     def candidates(self, name: str, folder: str = "") -> list[str]:
         """The images whose paths end most like `name`, which may lack its suffix or start at `folder`."""
@@ -25,18 +26,19 @@ class ImageNames:
         for path in (normpath(f"{folder or '.'}/{name}"), name):
             if path in self._paths:
                 return [path]
-        found = [i for i in self._by_name.get(basename(name), ()) if not in_different_splits(name, i)]
+        named = self._by_name.get(composed(basename(name)), ())
+        found = [image for image in named if not in_different_splits(name, image)]
         agreement = [shared_folders(name, image) for image in found]
         most = max(agreement, default=0)
         return [image for image, count in zip(found, agreement, strict=True) if count == most]
 
     def resolve(self, name: str, source: str) -> str:
         """The one image that a person means by `name`, which they wrote in `source`."""
-        tail = "/" + normpath(name.replace("\\", "/"))
+        tail = "/" + composed(normpath(name.replace("\\", "/")))
         found = [
             image
             for image in self.candidates(name)
-            if f"/{image}".endswith(tail) or f"/{splitext(image)[0]}".endswith(tail)
+            if any(composed(f"/{path}").endswith(tail) for path in (image, splitext(image)[0]))
         ]
         if not found:
             raise InputError(f"{source} names {name}, and the dataset has no such image. Check the name.")
@@ -48,7 +50,7 @@ class ImageNames:
 def shared_folders(a: str, b: str) -> int:
     """How many folders two paths have in common, counted from the file upward."""
     count = 0
-    for first, second in zip(*(re.split(r"[/\\]", path)[-2::-1] for path in (a, b)), strict=False):
+    for first, second in zip(*(re.split(r"[/\\]", composed(path))[-2::-1] for path in (a, b)), strict=False):
         if first != second:
             break
         count += 1

@@ -7,6 +7,7 @@ from pathlib import Path
 from rescueaudit.datasets.boxes import Labels, LabelSet
 from rescueaudit.datasets.dataset import Box
 from rescueaudit.errors import InputError
+from rescueaudit.limits import MAX_BOXES_PER_IMAGE, MAX_LABEL_BYTES
 from rescueaudit.textfiles import read_text
 
 _MOST_UNNAMED_CLASSES = 10_000
@@ -69,7 +70,7 @@ def _number(field: str) -> float:
 def _read_file(root: Path, file: str, names: tuple[str, ...] | None, keypoints: bool) -> Labels:
     labels = Labels(file, normalised=True)
     try:
-        lines = read_text(root / file).split("\n")
+        lines = read_text(root / file, MAX_LABEL_BYTES).split("\n")
     except InputError as error:
         labels.problems.append(("", str(error).replace(str(root / file), "the file")))
         return labels
@@ -77,6 +78,8 @@ def _read_file(root: Path, file: str, names: tuple[str, ...] | None, keypoints: 
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
+        if labels.entries > MAX_BOXES_PER_IMAGE:
+            break  # `check_labels` reports it
         try:
             box = parse_row(line, keypoints=keypoints)
             if box.class_index >= classes:

@@ -54,7 +54,7 @@ def read_detections(path: Path) -> Detections:
         images=read_names(rows, "image"),
         boxes_px=boxes_px,
         scores=np.array([row.number("score", np.nan) for row in rows]),
-        classes=read_names(rows, "class", optional=True),
+        classes=read_labels(rows, "class"),
         targets=read_labels(rows, "target"),
         sources=[row.place for row in rows],
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rescueaudit.csvfiles import write_csv
 from rescueaudit.geolocation.records import read_names, read_position, read_records, refuse_repeats
+from rescueaudit.spelling import composed
 
 _COLUMNS = ("target", "latitude", "longitude")
 
@@ -12,7 +13,7 @@ _COLUMNS = ("target", "latitude", "longitude")
 def read_truth(path: Path) -> dict[str, tuple[float, float]]:
     """Latitude and longitude in degrees, by target."""
     rows = read_records(path, _COLUMNS, ())
-    targets = read_names(rows, "target")
+    targets = [composed(name) for name in read_names(rows, "target")]
     refuse_repeats(rows, targets, "Keep one row per target.")
     return dict(zip(targets, map(read_position, rows), strict=True))
 

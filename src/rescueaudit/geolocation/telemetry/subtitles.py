@@ -10,9 +10,9 @@ from pathlib import Path
 
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.telemetry.shots import UnplacedError, is_position, logged_angles
+from rescueaudit.limits import MAX_SUBTITLE_BYTES
 from rescueaudit.textfiles import read_text
 
-MAX_BYTES = 200_000_000
 _MAX_CUE_LENGTH = 4000
 _STAMP = r"(\d{1,3}):(\d\d):(\d\d)[,.](\d{1,3})"
 _TIMING = re.compile(rf"^[ \t]*{_STAMP}[ \t]*-->[ \t]*{_STAMP}", re.MULTILINE)
@@ -49,9 +49,8 @@ class Cue:
 
 
 def read_cues(path: Path) -> list[Cue]:
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than {MAX_BYTES:,} bytes. Split the video and its subtitles.")
-    text = read_text(path).lower().replace("\N{NO-BREAK SPACE}", " ")
+    text = read_text(path, MAX_SUBTITLE_BYTES).lower()
+    text = text.replace("\N{NO-BREAK SPACE}", " ").replace("−", "-")
     timings = list(_TIMING.finditer(text))
     if not timings:
         raise UnplacedError("has no subtitle cue, such as `00:00:01,000 --> 00:00:02,000`.")

@@ -12,7 +12,7 @@ import rasterio
 from PIL import ExifTags, Image
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
-from rescueaudit.datasets.images import _opened, stored_size
+from rescueaudit.datasets.images import opened_image, stored_size
 from rescueaudit.geolocation.telemetry.shots import UnplacedError
 from rescueaudit.geolocation.telemetry.xmp import parse_xmp
 
@@ -46,7 +46,7 @@ class Tags:
 
 
 def read_tags(path: Path) -> Tags:
-    with warnings.catch_warnings(action="ignore", category=UserWarning), _opened(path) as image:
+    with warnings.catch_warnings(action="ignore", category=UserWarning), opened_image(path) as image:
         packet = image.info.get("xmp", b"")  # a PNG's getexif decodes the image, and may replace `info`
         exif = image.getexif()
         values = _pillow_exif(exif)

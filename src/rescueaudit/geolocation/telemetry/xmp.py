@@ -6,8 +6,8 @@ from xml.sax.xmlreader import AttributesImpl
 
 from defusedxml import sax
 
-MAX_BYTES = 4_000_000
-_MAX_DEPTH = 32
+from rescueaudit.limits import MAX_DEPTH, MAX_XMP_BYTES
+
 _BODY = re.compile(rb"<(x:xmpmeta|x:xapmeta|rdf:RDF)[\s>]")
 
 
@@ -17,8 +17,8 @@ def parse_xmp(packet: bytes) -> dict[str, str]:
     A list's items are joined by commas. Prefixes need not be declared, since some drones forget to.
     A ValueError says what is wrong with the packet.
     """
-    if len(packet) > MAX_BYTES:
-        raise ValueError(f"it is longer than {MAX_BYTES:,} bytes")
+    if len(packet) > MAX_XMP_BYTES:
+        raise ValueError(f"it is longer than {MAX_XMP_BYTES:,} bytes")
     start = _BODY.search(packet)
     if start is None:
         return {}
@@ -38,8 +38,8 @@ class _Flattener(ContentHandler):
         self._text: list[str] = []
 
     def startElement(self, name: str, attrs: AttributesImpl) -> None:
-        if len(self._open) == _MAX_DEPTH:
-            raise ValueError(f"it is nested more than {_MAX_DEPTH} deep")
+        if len(self._open) == MAX_DEPTH:
+            raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
         self._open.append(name)
         self._text = []
         for attribute, value in attrs.items():
