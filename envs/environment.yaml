@@ -9,4 +9,4 @@ dependencies:
   - pip
   - pip:
       - --constraint requirements.lock
-      - --editable ..
+      - --editable ..[train]

@@ -19,6 +19,8 @@ rule bundle_study:
         trigger=trigger(code=script_code("bundle_study", "rescueaudit.reporting")),
     resources:
         mem_mb=2000,
+    conda:
+        CONDA
     script:
         "../scripts/bundle_study.py"
 

@@ -18,7 +18,10 @@ rule store_claims:
         LAYOUT.log("store_claims"),
     params:
         trigger=trigger(files=STUDY.claims, papers=PAPERS, code=script_code("store_claims")),
+    localrule: True
     resources:
         mem_mb=500,
+    conda:
+        CONDA
     script:
         "../scripts/store_claims.py"

@@ -28,10 +28,12 @@ rule predict_split:
             evaluate=STUDY.evaluate.model_dump(include=PREDICTION_SETTINGS),
             code=script_code("predict_split", "rescueaudit.seal"),
         ),
-    threads: lambda wildcards: CORES.claim(run_threads(wildcards))
+    threads: run_threads
     resources:
         mem_mb=2000,
-        real_threads=run_threads,
+        **run_resources(),
+    conda:
+        CONDA
     script:
         "../scripts/predict_split.py"
 
@@ -52,5 +54,7 @@ rule evaluate_run:
         ),
     resources:
         mem_mb=2000,
+    conda:
+        CONDA
     script:
         "../scripts/evaluate_run.py"

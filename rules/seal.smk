@@ -9,7 +9,8 @@ extend them, so that a new seed or model reruns no other run's jobs.
 from rescueaudit.workflow.seal import discard_stale_seal
 
 SEALED = [LAYOUT.digest("seal")]
-discard_stale_seal(LAYOUT)
+if workflow.is_main_process:  # a job on a cluster's node must not remove what another has just stamped
+    discard_stale_seal(LAYOUT)
 
 
 rule complete_seal:
@@ -24,5 +25,7 @@ rule complete_seal:
         trigger=trigger(runs=RUNS, code=script_code("complete_seal", "rescueaudit.evaluation")),
     resources:
         mem_mb=1000,
+    conda:
+        CONDA
     script:
         "../scripts/complete_seal.py"

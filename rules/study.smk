@@ -1,21 +1,30 @@
 """
 In:  the study file, or config.yaml without one, and --config.
-Out: results/<study>/study.json, and the STUDY, LAYOUT and CORES that all rules use.
+Out: results/<study>/study.json, and the STUDY, LAYOUT, CORES and CONDA that all rules use.
 """
 
 import re
 from contextlib import ExitStack
+from pathlib import Path
+
+from snakemake.settings.types import DeploymentMethod
 
 from rescueaudit.layout import Layout
 from rescueaudit.workflow.builtin import choose_study
-from rescueaudit.workflow.cores import Cores
+from rescueaudit.workflow.conda import ENVIRONMENT, movable_environment
+from rescueaudit.workflow.cores import ClusterCores, Cores
 from rescueaudit.workflow.exclusive import exclusive
+from rescueaudit.workflow.imported import imported_study
 from rescueaudit.workflow.job import failures_reported
 from rescueaudit.workflow.triggers import discard_stale_stamps, script_code, trigger
 
 # There is no `configfile:` line: a user's study would inherit the built-in one's small values.
 with failures_reported():
-    STUDY = choose_study(workflow.overwrite_configfiles, config)
+    if workflow.modifier.is_main_snakefile():
+        STUDY = choose_study(workflow.overwrite_configfiles, config)
+    else:
+        STUDY = imported_study(config)
+        config = {}  # the importer's stays as it is
     LAYOUT = Layout(STUDY.name)
     if workflow.is_main_process:  # and not one job of it, on a cluster's node
         if not workflow.output_settings.dryrun:
@@ -24,7 +33,18 @@ with failures_reported():
         discard_stale_stamps(STUDY)
 config.update(STUDY.model_dump(mode="json"))
 
-CORES = Cores(workflow.resource_settings.cores or 1)
+# The executor is not known yet. Like Snakemake's scheduler, take a number of nodes (--jobs) for a cluster.
+if workflow.nodes or workflow.remote_exec:
+    CORES = ClusterCores()
+else:
+    CORES = Cores.here(STUDY, workflow.resource_settings.cores, workflow.global_resources.get("mem_mb").value)
+for name, total in CORES.totals.items():
+    workflow.register_resource(name, total)
+
+CONDA = ENVIRONMENT
+if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+    CONDA = movable_environment(Path(".snakemake"))
+
 RUNS = [(model.name, seed) for model in STUDY.models for seed in STUDY.seeds]
 
 
@@ -41,8 +61,11 @@ rule record_study:
         LAYOUT.log("record_study"),
     params:
         trigger=trigger(study=STUDY),
+    localrule: True
     priority: 1  # first, for `redraw` to read if the audit asks for one
     resources:
         mem_mb=500,
+    conda:
+        CONDA
     script:
         "../scripts/record_study.py"

@@ -22,9 +22,11 @@ rule train_model:
         LAYOUT.benchmark("train_model/{model}-{seed}")
     params:
         trigger=lambda wildcards: training_trigger(STUDY.model(wildcards.model)),
-    threads: lambda wildcards: CORES.claim(run_threads(wildcards))
+    threads: run_threads
     resources:
         mem_mb=lambda wildcards: training_memory_mb(STUDY.model(wildcards.model)),
-        real_threads=run_threads,
+        **run_resources(),
+    conda:
+        CONDA
     script:
         "../scripts/train_model.py"

@@ -13,6 +13,7 @@ from typing import Any, TextIO
 from rescueaudit.errors import RescueAuditError
 from rescueaudit.failures import explained
 from rescueaudit.study import Study
+from rescueaudit.workflow.gpus import own_gpu
 
 FAILURES_VARIABLE = "RESCUEAUDIT_FAILURES"
 """Names a file in which failures are listed, for `rescueaudit run` to repeat after Snakemake's output."""
@@ -33,13 +34,16 @@ class _Tee(io.StringIO):
 
 
 @contextmanager
-def job(config: Mapping[str, Any], log: str) -> Iterator[Study]:
-    """Yield the study, while all output goes to the terminal and to `log`."""
+def job(config: Mapping[str, Any], log: str, resources: Mapping[str, Any] | None = None) -> Iterator[Study]:
+    """Yield the study, while all output goes to the terminal and to `log`.
+
+    A job that runs a network passes its `resources`, and gets the GPU that they ask for.
+    """
     with failures_reported(), Path(log).open("w", encoding="utf-8") as file:
         both = _Tee(sys.stderr, file)
         with redirect_stdout(both), redirect_stderr(both), failures_reported():
             try:
-                with explained():
+                with explained(), own_gpu(resources.get("gpu_slots") if resources else None):
                     yield Study.model_validate(config)
             except RescueAuditError:
                 raise

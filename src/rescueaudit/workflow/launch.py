@@ -2,16 +2,23 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
-from rescueaudit.hardware import usable_cores
+from platformdirs import site_config_path, user_config_path
+
+from rescueaudit.errors import InputError
 from rescueaudit.workflow.builtin import WORKFLOW, choose_study
 from rescueaudit.workflow.job import FAILURES_VARIABLE
+
+_ANY_CORES = 1024
+"""The workflow lowers this to the cores that exist. On a cluster, the login node's must not cap a job."""
 
 
 def run_workflow(study: Path | None, arguments: Sequence[str]) -> int:
@@ -20,8 +27,10 @@ def run_workflow(study: Path | None, arguments: Sequence[str]) -> int:
     if study:
         choose_study([study])  # Snakemake's own message for broken YAML names no line
         command += ["--configfile", str(study.absolute())]
-    command += ["--cores", str(usable_cores()), *arguments]
-    with tempfile.NamedTemporaryFile("r") as failures:
+    command += snakemake_options(arguments)
+    shared = Path(".snakemake").absolute()  # a cluster's nodes see this folder, and not our temporary one
+    shared.mkdir(exist_ok=True)
+    with tempfile.NamedTemporaryFile(prefix="failures-", dir=shared) as failures:
         process = subprocess.Popen(command, env={**os.environ, FAILURES_VARIABLE: failures.name})
         signal.signal(signal.SIGTERM, lambda *_: process.terminate())
         while process.returncode is None:
@@ -29,9 +38,34 @@ def run_workflow(study: Path | None, arguments: Sequence[str]) -> int:
                 process.wait()
             except KeyboardInterrupt:
                 continue  # Snakemake got it too, and needs time to unlock the folder
-        causes = {message: code for code, message in map(json.loads, failures)}
+        lines = Path(failures.name).read_text().splitlines()
+    causes = {message: code for code, message in map(json.loads, lines)}
     if not process.returncode:
         return 0
     for message in causes:
         print(f"\nError: {message}", file=sys.stderr)
     return max(causes.values(), default=1)
+
+
+def snakemake_options(arguments: Sequence[str]) -> list[str]:
+    """The user's arguments, with a default for the cores and with `--profile slurm` pointing at ours."""
+    words = [part for word in arguments for part in re.split(r"(?<=^--profile)=", word)]
+    for index, word in enumerate(words[1:], 1):
+        if (words[index - 1], word) == ("--profile", "slurm"):
+            words[index] = _slurm_profile()
+    if any(re.fullmatch(r"-j\w*|--jobs(=.*)?", word) for word in words):
+        return words  # without a cluster, Snakemake takes these for the cores
+    return ["--cores", str(_ANY_CORES), *words]
+
+
+def _slurm_profile() -> str:
+    """A profile of that name in one of the places where Snakemake looks, else the packaged one."""
+    places = (Path(), user_config_path("snakemake"), site_config_path("snakemake"))
+    if any(next((place / "slurm").glob("*.yaml"), None) for place in places):
+        return "slurm"
+    if not find_spec("snakemake_executor_plugin_slurm"):
+        raise InputError(
+            "--profile slurm needs Snakemake's SLURM plugin. Install rescueaudit with its `slurm` extra: "
+            'pip install ".[slurm]"'
+        )
+    return str(WORKFLOW / "profiles" / "slurm")
