@@ -79,7 +79,9 @@ def count(found: Rows, people: Rows, split_at: float) -> Counter[str]:
             tally[f"{kinds[iou.argmax()]} found"] += 1
         else:
             others.append(shared >= area / 2)
-    return tally + Counter("repeat" if (on & taken).any() else "false alarm" for on in others)
+    return tally + Counter(
+        f"{kinds[(on & taken).argmax()]} repeat" if (on & taken).any() else "false alarm" for on in others
+    )
 
 
 def _cells(random: np.random.Generator, small: int, large: int) -> list[tuple[int, int, int]]:

@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("--small", type=int, default=20, help="length of the small people, in pixels")
     parser.add_argument("--large", type=int, default=300, help="length of the large ones, up to 400")
     parser.add_argument("--photos", type=int, default=4)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=3)
     options = parser.parse_args()
 
     model, settings = Model(options.checkpoint), DetectSettings()
@@ -44,14 +44,11 @@ def main() -> None:
             tallies[name] += count(find(photo), people, split_at=(options.small * options.large) ** 0.5)
 
     print(f"{'Real images, pasted' if options.split else 'Rendered'}; {size}-pixel tiles.\n")
-    print(
-        "| Method | Small people found | Large people found | Repeats | False alarms |\n|---"
-        + "|---:" * 4
-        + "|"
-    )
+    print("| Method | Small found | Extra boxes on them | Large found | Extra boxes on them | False alarms |")
+    print("|---" + "|---:" * 5 + "|")
     for name, tally in tallies.items():
-        found = [f"{tally[f'{kind} found']} of {tally[kind]}" for kind in ("small", "large")]
-        print(f"| {name} | {' | '.join(found)} | {tally['repeat']} | {tally['false alarm']} |")
+        cells = [f"{tally[f'{k} found']} of {tally[k]} | {tally[f'{k} repeat']}" for k in ("small", "large")]
+        print(f"| {name} | {' | '.join(cells)} | {tally['false alarm']} |")
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Prediction and latency."""
+"""Prediction, search, engines, export and latency."""

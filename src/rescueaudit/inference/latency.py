@@ -14,6 +14,7 @@ from torch.profiler import ProfilerActivity, profile
 
 from rescueaudit.datasets.modalities import read_inputs
 from rescueaudit.errors import InputError
+from rescueaudit.evaluation.timings import FORMAT_VERSION
 from rescueaudit.inference import tensorrt_engine
 from rescueaudit.inference.accuracy import Splits, average_precisions
 from rescueaudit.inference.deploy import Model, precisions
@@ -28,7 +29,6 @@ from rescueaudit.settings.detect import DetectSettings
 from rescueaudit.settings.latency import LatencySettings
 from rescueaudit.settings.section import Inputs
 
-FORMAT_VERSION = 2
 """Version 1 timed torch alone, and has neither `engine`, `ap` nor the stages."""
 _STAGES = ("preprocess_ms", "network_ms", "nms_ms")
 _PASSES_PER_TURN = 25

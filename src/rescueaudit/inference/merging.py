@@ -18,7 +18,7 @@ _SAME_IOU = 0.5
 _BLURRED_PX = 12
 """A box below this side in the network's input is little more than one of its cells."""
 _INSIDE, _INSIDE_IF_CUT = 0.7, 0.3
-_SPECK_SHARE = 0.05
+_SPECK_SHARE, _LIMB_SHARE = 0.05, 0.01
 _WHOLE_SCORE_SHARE = 2 / 3
 
 
@@ -46,9 +46,9 @@ def merge(found: Sequence[Rows], views: Sequence[View], input_size: int) -> Rows
             free[index] = False
             kept.append(index)
             _absorb(index, rows, seen, cut, free)
-    rows, seen = rows[kept], seen[kept]
-    cut = _is_cut(rows, seen, sides[kept], views[-1])
-    rows = rows[[not _is_piece(index, rows, seen, cut) for index in range(len(rows))]]
+    rows, seen, sides = rows[kept], seen[kept], sides[kept]
+    cut = _is_cut(rows, seen, sides, views[-1])
+    rows = rows[[not _is_piece(index, rows, seen, sides, cut[index]) for index in range(len(rows))]]
     return rows[np.argsort(-rows[:, 4], kind="stable")]
 
 
@@ -84,23 +84,23 @@ def _absorb(index: int, rows: Rows, seen: Corners, cut: NDArray[np.bool_], free:
         seen[index] = shown * _OUTWARD
 
 
-def _is_piece(index: int, rows: Rows, seen: Corners, cut: NDArray[np.bool_]) -> bool:
-    """Whether a box is part of an object that its view could not show whole, as a torso is.
+def _is_piece(index: int, rows: Rows, seen: Corners, sides: NDArray[np.float64], cut: bool) -> bool:
+    """Whether a box is part of a larger object, as a limb is in a tile that shows no more of its owner.
 
-    A box that no edge cut does not yield to a much weaker one, and a speck yields to none, so that a large
-    false alarm cannot hide a small person.
+    A box that no edge cut does not yield to a much weaker one, nor to one ten times as long, so that a
+    large false alarm cannot hide a small person.
     """
-    box = rows[index, :4]
-    others = rows[_touching(index, rows, np.arange(len(rows)) != index)]
-    visible = _area(_common(others[:, :4], seen[index]))
-    wholes = (
-        (visible < _area(others[:, :4]))
-        & (_area(others[:, :4]) > _area(box))
-        & (_area(_common(others[:, :4], box)) >= (_INSIDE_IF_CUT if cut[index] else _INSIDE) * _area(box))
-        & (_area(box) >= _SPECK_SHARE * visible)
-        & (cut[index] | (others[:, 4] >= _WHOLE_SCORE_SHARE * rows[index, 4]))
+    box, score, area = rows[index, :4], rows[index, 4], _area(rows[index, :4])
+    near = _touching(index, rows, _area(rows[:, :4]) > area)
+    wholes, scores = rows[near, :4], rows[near, 4]
+    inside, visible = _area(_common(wholes, box)) / area, _area(_common(wholes, seen[index]))
+    unseen = visible < _area(wholes)
+    if cut and (unseen & (inside >= _INSIDE_IF_CUT) & (area >= _SPECK_SHARE * visible)).any():
+        return True
+    trusted = np.where(
+        unseen, scores >= _WHOLE_SCORE_SHARE * score, (scores > score) & (sides[near] > sides[index])
     )
-    return bool(wholes.any())
+    return bool((trusted & (inside >= _INSIDE) & (area >= _LIMB_SHARE * _area(wholes))).any())
 
 
 def _touching(index: int, rows: Rows, among: NDArray[np.bool_]) -> NDArray[np.intp]:

@@ -6,6 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from rescueaudit.errors import InputError
+from rescueaudit.evaluation.timings import read_timings
 from rescueaudit.layout import Layout
 from rescueaudit.reporting.bars import add_model_legend, draw_bars
 from rescueaudit.reporting.provenance import training_provenance
@@ -15,7 +16,6 @@ from rescueaudit.study import Study
 from rescueaudit.textfiles import check_format_version, read_json
 from rescueaudit.training.run import read_record
 
-_FORMAT_VERSION = 2
 _ENGINES = {"torch": "PyTorch", "openvino": "OpenVINO", "tensorrt": "TensorRT"}
 _MEASURES = {
     "median_ms": "Median ms",
@@ -47,8 +47,7 @@ class CostResults:
 
 def read(study: Study, layout: Layout) -> CostResults:
     records = {model.name: read_record(layout.run(model.name, study.seeds[0])) for model in study.networks}
-    latency = read_json(layout.latency)
-    check_format_version(latency, _FORMAT_VERSION, layout.latency)
+    latency = read_timings(layout.latency)
     timed = {result["model"]: result["image_size"] for result in latency["results"]}
     if timed != {name: record["identity"]["settings"]["image_size"] for name, record in records.items()}:
         raise InputError(f"{layout.latency} is of other models. Run the study to renew it.")
