@@ -12,6 +12,7 @@ AUDITED = [LAYOUT.resolved_study, *map(LAYOUT.digest, DIGESTS), *map(LAYOUT.spli
 
 
 rule provide_dataset:
+    localrule: True  # a cluster's nodes may have no network
     output:
         stamp=LAYOUT.dataset_stamp,
     log:
@@ -23,6 +24,8 @@ rule provide_dataset:
         ),
     resources:
         mem_mb=1000,
+    conda:
+        CONDA
     script:
         "../scripts/provide_dataset.py"
 
@@ -45,10 +48,11 @@ checkpoint audit_dataset:
             strata_size=STUDY.evaluate.strata_size,
             code=script_code("audit_dataset", "rescueaudit.workflow.triggers", "rescueaudit.seal"),
         ),
-    threads: CORES.granted
+    threads: CORES.real
     resources:
         mem_mb=4000,
-        real_threads=CORES.real,
+    conda:
+        CONDA
     script:
         "../scripts/audit_dataset.py"
 
@@ -64,5 +68,7 @@ rule export_dataset:
         trigger=trigger(code=script_code("export_dataset")),
     resources:
         mem_mb=2000,
+    conda:
+        CONDA
     script:
         "../scripts/export_dataset.py"

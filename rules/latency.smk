@@ -22,9 +22,11 @@ rule measure_latency:
             device=STUDY.train.device,
             code=script_code("measure_latency"),
         ),
-    threads: CORES.granted  # so that nothing else runs
+    threads: CORES.real  # so that nothing else runs
     resources:
         mem_mb=2000,
-        real_threads=CORES.real,
+        **CORES.gpu_resources(STUDY.train.device),
+    conda:
+        CONDA
     script:
         "../scripts/measure_latency.py"

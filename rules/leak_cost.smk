@@ -22,6 +22,8 @@ rule design_leak_cost:
         ),
     resources:
         mem_mb=2000,
+    conda:
+        CONDA
     script:
         "../scripts/design_leak_cost.py"
 
@@ -45,9 +47,11 @@ rule train_leak_arm:
             evaluate=STUDY.evaluate.model_dump(include=PREDICTION_SETTINGS),
             code=script_code("train_leak_arm", "rescueaudit.seal"),
         ),
-    threads: CORES.claim(LEAK_THREADS)
+    threads: LEAK_THREADS
     resources:
         mem_mb=training_memory_mb(STUDY.leak_model),
-        real_threads=LEAK_THREADS,
+        **run_resources(STUDY.leak_model),
+    conda:
+        CONDA
     script:
         "../scripts/train_leak_arm.py"

@@ -28,6 +28,8 @@ if STUDY.locate:
                 trigger=trigger(flights=STUDY.locate.simulate, code=script_code("simulate_flights")),
             resources:
                 mem_mb=1000,
+            conda:
+                CONDA
             script:
                 "../scripts/simulate_flights.py"
 
@@ -52,6 +54,8 @@ if STUDY.locate:
             ),
         resources:
             mem_mb=2000,
+        conda:
+            CONDA
         script:
             "../scripts/compare_methods.py"
 
@@ -73,6 +77,8 @@ if STUDY.locate:
                 ),
             resources:
                 mem_mb=2000,
+            conda:
+                CONDA
             script:
                 "../scripts/sweep_factors.py"
 

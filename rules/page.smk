@@ -29,6 +29,8 @@ rule draw_gallery:
         ),
     resources:
         mem_mb=2000,
+    conda:
+        CONDA
     script:
         "../scripts/draw_gallery.py"
 
@@ -47,6 +49,8 @@ rule write_report:
         trigger=trigger(sections=sections_of(STUDY), code=[script_code("write_report"), TEMPLATES]),
     resources:
         mem_mb=2000,
+    conda:
+        CONDA
     script:
         "../scripts/write_report.py"
 

@@ -26,6 +26,8 @@ rule read_fusion_weights:
         trigger=trigger(runs=FUSION_RUNS, code=script_code("read_fusion_weights")),
     resources:
         mem_mb=2000,
+    conda:
+        CONDA
     script:
         "../scripts/read_fusion_weights.py"
 
@@ -46,10 +48,12 @@ rule score_degraded:
             evaluate=STUDY.evaluate.model_dump(include=PREDICTION_SETTINGS),
             code=script_code("score_degraded", "rescueaudit.seal"),
         ),
-    threads: lambda wildcards: CORES.claim(run_threads(wildcards))
+    threads: run_threads
     resources:
         mem_mb=2000,
-        real_threads=run_threads,
+        **run_resources(),
+    conda:
+        CONDA
     script:
         "../scripts/score_degraded.py"
 
@@ -68,5 +72,7 @@ if ACTIVATIONS:
             trigger=trigger(rows=activation_rows(STUDY), seeds=STUDY.seeds, code=script_code("draw_activations")),
         resources:
             mem_mb=2000,
+        conda:
+            CONDA
         script:
             "../scripts/draw_activations.py"

@@ -21,6 +21,8 @@ if STUDY.rendered_flights:
             trigger=trigger(flights=STUDY.rendered_flights, code=script_code("render_flights")),
         resources:
             mem_mb=1500,
+        conda:
+            CONDA
         script:
             "../scripts/render_flights.py"
 
@@ -41,10 +43,12 @@ if STUDY.rendered_flights:
                 run=[STUDY.rendered_model.name, STUDY.seeds[0]],
                 code=script_code("search_rendered_flights"),
             ),
-        threads: CORES.claim(RENDERED_THREADS)
+        threads: RENDERED_THREADS
         resources:
             mem_mb=2000,
-            real_threads=RENDERED_THREADS,
+            **run_resources(STUDY.rendered_model),
+        conda:
+            CONDA
         script:
             "../scripts/search_rendered_flights.py"
 
@@ -67,5 +71,7 @@ if STUDY.rendered_flights:
             ),
         resources:
             mem_mb=2000,
+        conda:
+            CONDA
         script:
             "../scripts/score_rendered_flights.py"

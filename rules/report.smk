@@ -63,5 +63,7 @@ for section in dict.fromkeys([*sections_of(STUDY), "leak_cost"]):
             ),
         resources:
             mem_mb=2000,
+        conda:
+            CONDA
         script:
             "../scripts/report_section.py"

@@ -25,10 +25,11 @@ if STUDY.second_dataset:
                 audit=STUDY.audit,
                 code=script_code("audit_second_dataset"),
             ),
-        threads: CORES.granted
+        threads: CORES.real
         resources:
             mem_mb=4000,
-            real_threads=CORES.real,
+        conda:
+            CONDA
         script:
             "../scripts/audit_second_dataset.py"
 
@@ -48,9 +49,11 @@ if STUDY.second_dataset:
                 evaluate=STUDY.evaluate.model_dump(include=PREDICTION_SETTINGS),
                 code=script_code("predict_second_dataset"),
             ),
-        threads: lambda wildcards: CORES.claim(run_threads(wildcards))
+        threads: run_threads
         resources:
             mem_mb=2000,
-            real_threads=run_threads,
+            **run_resources(),
+        conda:
+            CONDA
         script:
             "../scripts/predict_second_dataset.py"

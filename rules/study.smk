@@ -18,6 +18,10 @@ from rescueaudit.workflow.imported import imported_study
 from rescueaudit.workflow.job import failures_reported
 from rescueaudit.workflow.triggers import discard_stale_stamps, script_code, trigger
 
+
+include: "executor.smk"
+
+
 # There is no `configfile:` line: a user's study would inherit the built-in one's small values.
 with failures_reported():
     if workflow.modifier.is_main_snakefile():
@@ -33,8 +37,7 @@ with failures_reported():
         discard_stale_stamps(STUDY)
 config.update(STUDY.model_dump(mode="json"))
 
-# The executor is not known yet. Like Snakemake's scheduler, take a number of nodes (--jobs) for a cluster.
-if workflow.nodes or workflow.remote_exec:
+if on_cluster():
     CORES = ClusterCores()
 else:
     CORES = Cores.here(STUDY, workflow.resource_settings.cores, workflow.global_resources.get("mem_mb").value)

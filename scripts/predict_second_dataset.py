@@ -5,7 +5,7 @@ from rescueaudit.layout import Layout
 from rescueaudit.workflow.job import job
 from rescueaudit.workflow.running import predict_with
 
-with job(snakemake.config, snakemake.log[0]) as study:
+with job(snakemake.config, snakemake.log[0], snakemake.resources) as study:
     predict_with(
         study,
         snakemake.wildcards.model,

@@ -1,7 +1,7 @@
 from rescueaudit.workflow.job import job
 from rescueaudit.workflow.predict import predict_run
 
-with job(snakemake.config, snakemake.log[0]) as study:
+with job(snakemake.config, snakemake.log[0], snakemake.resources) as study:
     predict_run(
         study,
         snakemake.wildcards.model,

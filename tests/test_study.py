@@ -6,8 +6,8 @@ import pytest
 from rescueaudit.audit.kept import read_kept_split
 from rescueaudit.csvfiles import read_csv
 from rescueaudit.errors import InputError
-from rescueaudit.settings.template import settings_reference, study_template
 from rescueaudit.study import Study, load_study, read_resolved, write_resolved
+from rescueaudit.template import settings_reference, study_template
 from rescueaudit.workflow.builtin import choose_study
 
 CHECKOUT = Path(__file__).parents[1]
@@ -102,7 +102,11 @@ def test_the_template_is_a_study_and_its_comments_are_the_defaults(load):
     template = study_template("mine")
     blocks = template.split("\n\n")
     plain = [
-        block for block in blocks if not re.search(r"^# (locate|leak_cost):|^dataset:", block, re.MULTILINE)
+        block
+        for block in blocks
+        if not re.search(
+            r"^# (locate|leak_cost|second_dataset|rendered_flights):|^dataset:", block, re.MULTILINE
+        )
     ]
     uncommented = "\n".join(re.sub(r"^( *)# ", r"\1", b, flags=re.MULTILINE) for b in plain[1:])
     assert "\n  epochs: 200" in uncommented
@@ -126,6 +130,6 @@ def test_the_committed_pdd_split_opens_and_no_reference_copy_crosses_it(shared_d
 
 def test_the_pdd_studies_differ_only_in_protocol():
     ours, paper = (load_study(CHECKOUT / "studies" / name) for name in ("pdd.yaml", "pdd-paper.yaml"))
-    assert ours == Study(name="pdd", dataset=paper.dataset)
+    assert ours == Study(name="pdd", dataset=paper.dataset, claims=paper.claims)
     assert (paper.audit.families, paper.audit.match_features, paper.split.refine) == ("always", False, False)
     assert paper.train == ours.train.model_copy(update={"patience": 30})

@@ -14,13 +14,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from rescueaudit.cli import main
+from rescueaudit.datasets.video import read_video
 from rescueaudit.errors import InputError
 from rescueaudit.evaluation.boxes import Truth
 from rescueaudit.evaluation.predictions import read_predictions
 from rescueaudit.geolocation.detections import read_detections
 from rescueaudit.inference.search import detect_photos, detect_video
 from rescueaudit.inference.translator import parse_translator
-from rescueaudit.inference.video import read_video
 from rescueaudit.models.card import ModelCard
 from rescueaudit.models.checkpoint import save_checkpoint
 

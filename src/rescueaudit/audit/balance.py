@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from rescueaudit.datasets.dataset import Sample
-from rescueaudit.evaluation.strata import STRATA, scaled_area
+from rescueaudit.datasets.strata import STRATA, scaled_area
 from rescueaudit.settings.dataset import SplitSettings
 
 MEASURES = ("images", "boxes", "tiny", "small")

@@ -14,6 +14,7 @@ from rescueaudit.datasets.dataset import SPLITS
 from rescueaudit.evaluation.comparison import Comparison
 from rescueaudit.evaluation.intervals import BySeed, Estimate, difference, estimate
 from rescueaudit.evaluation.study_comparison import compare_study
+from rescueaudit.evaluation.timings import read_timings
 from rescueaudit.geolocation.experiment import FORMAT_VERSION
 from rescueaudit.layout import Layout
 from rescueaudit.models.registry import ARCHITECTURES
@@ -41,7 +42,7 @@ class Evidence:
 
     @cached_property
     def latency(self) -> dict[str, Any]:
-        return read_json(self.layout.latency)
+        return read_timings(self.layout.latency)
 
     @cached_property
     def localization(self) -> dict[str, Any] | None:

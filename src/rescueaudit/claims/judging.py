@@ -153,7 +153,7 @@ def _accuracy(claim: Claim, paper: Paper, evidence: Evidence, models: list[Model
 def _latency(claim: Claim, paper: Paper, evidence: Evidence, models: list[ModelEntry]) -> Outcome:
     """A timing has no interval, so it is reproduced or differs."""
     table = claim.table
-    timings = [timing for timing in evidence.latency["results"] if timing.get("engine", "torch") == "torch"]
+    timings = [timing for timing in evidence.latency["results"] if timing["engine"] == "torch"]
     timing = next(
         (t for t in timings if (t["model"], t["precision"]) == (models[0].name, table.precision)), None
     )

@@ -93,8 +93,8 @@ def _show_comparison(results: "IntervalResults", cautions: list[str]) -> None:
 def _score(
     truth: Path, predictions: Path, path: Path, settings: "EvaluateSettings", category_ids: "CategoryIds"
 ) -> None:
+    from rescueaudit.datasets.strata import STRATA
     from rescueaudit.evaluation.scoring import match_files, summarise
-    from rescueaudit.evaluation.strata import STRATA
     from rescueaudit.reporting.seeds import number
     from rescueaudit.textfiles import write_json
 

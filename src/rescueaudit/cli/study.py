@@ -26,7 +26,7 @@ StudyOrBundleArgument = Annotated[
 def init(directory: Annotated[Path, typer.Argument(help="Where to write study.yaml.")] = Path()) -> None:
     """Write a commented study file."""
     from rescueaudit.atomic import write_text
-    from rescueaudit.settings.template import study_template
+    from rescueaudit.template import study_template
 
     path = directory / "study.yaml"
     if path.exists():

@@ -116,7 +116,7 @@ def _near_repeats(boxes: Sequence[Box]) -> list[tuple[int, int]]:
         return []
     values = np.array(boxes, float)
     order = np.argsort(values[:, 1])
-    lefts, pairs = values[order, 1], []
+    lefts, pairs = values[order, 1], list[tuple[int, int]]()
     for block in np.split(order, range(_BLOCK, len(order), _BLOCK)):
         x, reach = values[block, 1], 2 * (1 - _REPEAT_IOU) * values[block, 3]
         near = np.sort(order[(lefts >= (x - reach).min()) & (lefts <= (x + reach).max())])

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from rescueaudit.datasets.strata import STRATA
 from rescueaudit.errors import InputError
 from rescueaudit.evaluation.boxes import Detections, Truth
 from rescueaudit.evaluation.matching import (
@@ -17,7 +18,6 @@ from rescueaudit.evaluation.matching import (
     overlapping_pairs,
 )
 from rescueaudit.evaluation.resampling import Resamples, Support
-from rescueaudit.evaluation.strata import STRATA
 from rescueaudit.evaluation.weighted_metrics import (
     TRAPEZOID,
     Values,
@@ -49,7 +49,7 @@ Scores = dict[Key, Score]
 def _ours(truth: Truth, detections: Detections, resamples: Resamples, settings: EvaluateSettings) -> Scores:
     matches = match(truth, detections, settings.strata_size, settings.max_detections)
     within = in_strata(truth, truth, settings.strata_size) & ~truth.crowd
-    scores = {}
+    scores: Scores = {}
     for index, (stratum, counts) in enumerate(zip(STRATA, within, strict=True)):
         metrics = average_precision(truth, counts, matches, index, resamples)
         if stratum == "all":
@@ -66,7 +66,7 @@ def _coco(truth: Truth, detections: Detections, resamples: Resamples, settings: 
         for area in (areas, detections.xywh[:, 2:].prod(axis=1))
     )
     matches = match_within(truth, detections, _COCO_DETECTIONS, labelled, detected)
-    scores = {}
+    scores: Scores = {}
     for index, (size, counts) in enumerate(zip(_COCO_AREAS, labelled & ~truth.crowd, strict=True)):
         metrics = average_precision(truth, counts, matches, index, resamples)
         metrics[f"ar{size or _COCO_DETECTIONS}"] = metrics.pop("ar")

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from rescueaudit.datasets.strata import STRATA, scaled_area
 from rescueaudit.evaluation.boxes import Boxes, Detections, Truth
-from rescueaudit.evaluation.strata import STRATA, scaled_area
 
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _PAIRS_PER_CHUNK = 50_000

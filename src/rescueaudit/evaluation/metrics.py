@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rescueaudit.datasets.strata import STRATA
 from rescueaudit.evaluation.matching import IOU_THRESHOLDS, Matches
-from rescueaudit.evaluation.strata import STRATA
 
 RECALL_POINTS = np.linspace(0, 1, 101)
 _AP50, _AP75 = 0, 5

@@ -176,8 +176,8 @@ class _Reduced:
             coupling = self._points.T @ self._points
         else:
             starts = np.append(layout.photo_starts, len(blocks))
-            self._points = bsr_array((blocks, layout.people, starts), shape=(6 * photos, 3 * people))
-            coupling = (self._points.T @ self._points).toarray()
+            sparse = bsr_array((blocks, layout.people, starts), shape=(6 * photos, 3 * people))
+            self._points, coupling = sparse, (sparse.T @ sparse).toarray()
 
         by_person = np.add.reduceat(products[layout.by_person, point], layout.person_starts)
         self.normal = np.empty((3 * people + 7, 3 * people + 7))

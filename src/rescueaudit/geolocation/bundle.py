@@ -56,7 +56,7 @@ class Bundle:
         normal += tikhonov * _IDENTITY
         if weights.ndim == 1:  # NumPy's checks take longer than LAPACK's work
             return dgesv(normal, right)[2]
-        return np.linalg.solve(normal, right[..., None])[..., 0]
+        return np.linalg.solve(normal, right[..., None])[..., 0].astype(np.float64, copy=False)
 
     def on_ground(self, point_enu: Floats) -> Floats:
         """The point's latitude and longitude with the intersections' median height, as geodetic (3,)."""

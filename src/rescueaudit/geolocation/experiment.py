@@ -60,7 +60,7 @@ def compare_methods(
         sightings, solution = _solve(poses, boxes, true_positions, terrain, settings, match_m)
         scored = _match_truth(sightings.tracks, true_positions, terrain, truth)
 
-    estimates, cases, beliefs = defaultdict(list), [], []
+    estimates, cases, beliefs = defaultdict[str, list](list), [], []
     for track, true_geodetic in scored:
         if belief := solution.belief_of(track.valid):
             for name, positions in _estimate(track, sightings.rays, belief, settings):

@@ -135,9 +135,7 @@ def check_cameras(frames: Frames, frame: Indices, terrain: Terrain) -> Floats:
 
     def refuse(faulty: NDArray[np.bool_], problem: str) -> InputError:
         first, others = frame[faulty.argmax()], len(set(frame[faulty])) - 1
-        more = f" {others} more of the {len(set(frame))} frames checked have this fault." * bool(
-            others
-        )
+        more = f" {others} more of the {len(set(frame))} frames checked have this fault." * bool(others)
         return InputError(f"{frames.sources[first]}: the camera of {frames.images[first]} {problem}{more}")
 
     if not covered.all():

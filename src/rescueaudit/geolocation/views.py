@@ -5,7 +5,7 @@ metres, then yaw, pitch and roll in radians. A flight's `steady` errors (6,) are
 then the logarithms of the ratios of logged to true fx and fy. Pixels are divided by the focal length.
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -108,7 +108,7 @@ class Views:
 
     def take(self, indices: Indices) -> Self:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{k: v[indices] for k, v in values.items() if isinstance(v, np.ndarray)})
+        return type(self)(*(v[indices] if isinstance(v, np.ndarray) else v for v in values.values()))  # type: ignore[arg-type]
 
     @property
     def headroom_m(self) -> float:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rescueaudit.datasets.photos import Frame, Photos, Unread, is_video_name, list_photos
+from rescueaudit.datasets.video import Video
 from rescueaudit.digests import file_digest
 from rescueaudit.errors import InputError
 from rescueaudit.inference.findings_files import prepare_folder, with_previews, write_findings
-from rescueaudit.inference.frames import Frame, Photos, Unread, is_video_name, list_photos
 from rescueaudit.inference.search import Findings, Searched, Searcher
-from rescueaudit.inference.video import Video
 from rescueaudit.settings.detect import DetectSettings
 
 Progress = Callable[[str, int, int], None]

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from rescueaudit.csvfiles import write_csv
+from rescueaudit.datasets.photos import Frame, Unread
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.detections import write_detections
-from rescueaudit.inference.frames import Frame, Unread
 from rescueaudit.inference.previews import write_preview
 from rescueaudit.inference.search import Findings, Searched
 from rescueaudit.textfiles import read_json, write_json

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from rescueaudit.datasets.modalities import compose
+from rescueaudit.datasets.photos import Frame, Photos, Unread, read_photos
+from rescueaudit.datasets.video import read_video
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.detections import Detections
 from rescueaudit.inference.deploy import Model, open_engine
 from rescueaudit.inference.engine import Pixels, Rows
 from rescueaudit.inference.finder import Finder
-from rescueaudit.inference.frames import Frame, Photos, Unread, read_photos
 from rescueaudit.inference.translator import parse_translator, translate
-from rescueaudit.inference.video import read_video
 from rescueaudit.settings.detect import DetectSettings
 
 _GREY_TOLERANCE = 2

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from PIL import Image
 
 from rescueaudit.datasets.images import is_image_name, read_image
+from rescueaudit.datasets.photos import Frame, Unread
 from rescueaudit.errors import InputError
-from rescueaudit.inference.frames import Frame, Unread
 
 _BATCH_BYTES = 2**30
 """The command is started once for about this many bytes of pixels, which wait in memory."""

@@ -16,7 +16,7 @@ class Graph(DetectionModel):
 
     def __init__(self) -> None:
         nn.Module.__init__(self)
-        self.model, self.save = nn.Sequential(), []
+        self.model, self.save = nn.Sequential(), list[int]()
         self.add(nn.Identity())
 
     def add(self, layer: nn.Module, sources: int | list[int] = -1) -> int:

@@ -44,7 +44,7 @@ def build(classes: int, definition: dict[str, Any], channels: int = 3) -> Detect
         raise InputError(f"Cannot build the model's YAML: {error}.") from None
     finally:
         Conv.default_act = nn.SiLU()  # a definition's activation would stay for the next network
-    head = type(network.model[-1])
+    head = type(list(network.get_submodule("model").children())[-1])
     if not issubclass(head, Detect) or head.__name__ not in ("Detect", "v10Detect"):
         raise InputError(f"The model ends in {head.__name__}, not Detect. Train it as a `command` instead.")
     return network

@@ -1,6 +1,5 @@
 """Starting a network from another's weights, wherever its detection head now sits."""
 
-import pickle
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -112,9 +111,10 @@ def read_weights(path: Path) -> Mapping[str, Tensor]:
         named = torch.serialization.get_unsafe_globals_in_checkpoint(path)
         with torch.serialization.safe_globals([(_Inert, name) for name in named]):
             content = torch.load(path, map_location="cpu", weights_only=True)
-    except (OSError, ValueError, RuntimeError, EOFError, pickle.UnpicklingError):
+    except Exception:  # a damaged pickle can raise anything
         raise InputError(f"{path} is damaged, or is not a PyTorch checkpoint of plain weights.") from None
     if isinstance(content, dict):
-        content = content.get("ema") or content.get("model") or content
+        inner = (content.get(key) for key in ("ema", "model"))
+        content = next((part for part in inner if isinstance(part, nn.Module | dict) and part), content)
     state = content.state_dict() if isinstance(content, nn.Module) else content
     return {name: t for name, t in state.items() if isinstance(t, Tensor)} if isinstance(state, dict) else {}

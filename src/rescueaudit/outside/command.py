@@ -63,7 +63,7 @@ def predict_outside(
     truth = read_truth(split)
     limits = settings.model_dump(include=PREDICTION_SETTINGS)
     with tempfile.TemporaryDirectory() as temporary:
-        files = {
+        files: dict[str, dict] = {
             "split": _coco(truth) | {"annotations": []},
             "settings": model.portable_settings() | limits | {"threads": threads},
         }

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
+from rescueaudit.evaluation.timings import read_timings
 from rescueaudit.layout import Layout
 from rescueaudit.reporting.afc_results import AfcResults, first_with_range, read_models
 from rescueaudit.reporting.afc_rows import ABLATIONS
@@ -11,7 +12,6 @@ from rescueaudit.reporting.figure import colour
 from rescueaudit.reporting.seeds import mean_and_sd, number
 from rescueaudit.reporting.table import Table
 from rescueaudit.study import Study
-from rescueaudit.textfiles import read_json
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,8 @@ class ComparisonResults(AfcResults):
 
 def read(study: Study, layout: Layout) -> ComparisonResults:
     names = [model.name for model in study.models if model.architecture not in ABLATIONS]
-    timed = read_json(layout.latency)["results"] if study.networks else []
-    fps = {
-        r["model"]: r["fps"] for r in timed if (r.get("engine", "torch"), r["precision"]) == ("torch", "fp32")
-    }
+    timed = read_timings(layout.latency)["results"] if study.networks else []
+    fps = {r["model"]: r["fps"] for r in timed if (r["engine"], r["precision"]) == ("torch", "fp32")}
     return ComparisonResults(**vars(read_models(study, layout, names or [study.models[0].name])), fps=fps)
 
 

@@ -13,7 +13,6 @@ from rescueaudit.reporting.provenance import training_provenance
 from rescueaudit.reporting.seeds import number
 from rescueaudit.reporting.table import Table
 from rescueaudit.study import Study
-from rescueaudit.textfiles import check_format_version, read_json
 from rescueaudit.training.run import read_record
 
 _ENGINES = {"torch": "PyTorch", "openvino": "OpenVINO", "tensorrt": "TensorRT"}
@@ -133,7 +132,7 @@ def latency_figure(results: CostResults) -> Figure:
 
 
 def _engine(timing: dict[str, Any]) -> str:
-    return timing.get("engine", "torch")
+    return timing["engine"]
 
 
 TABLES = {"lmf-table-7": complexity_table, "lmf-table-8": latency_table}

@@ -38,7 +38,7 @@ def write_numbers(
 ) -> None:
     """`results` and `chapters` are those of each section, by name. Only `intervals` is required."""
     intervals = results["intervals"]
-    groups = {
+    groups: dict[str, Any] = {
         "What the numbers were measured on": {("provenance",): provenance},
         "Test metrics in percent, and differences in percentage points": dict(_metrics(intervals.comparison)),
     }

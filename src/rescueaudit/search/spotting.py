@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from rescueaudit.audit.workers import Progress
+from rescueaudit.datasets.photos import Frame, Photos, Unread, list_photos
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.detections import Detections
 from rescueaudit.geolocation.frames import Frames
 from rescueaudit.geolocation.geodesy import Indices
 from rescueaudit.geolocation.rays import are_people
-from rescueaudit.inference.frames import Frame, Photos, Unread, list_photos
 from rescueaudit.inference.search import Findings, Searched, Searcher
 from rescueaudit.search.imagery import box_scale, split_files
 from rescueaudit.settings.detect import DetectSettings

@@ -60,7 +60,7 @@ def draw_flights(settings: FlightSettings, dem: Path) -> Simulated:
     if settings.roughness_m:
         heights_m = hills.roughen(heights_m, terrain_random, settings.roughness_m)
     hills.write_dem(
-        dem, sum(hills.resample(m, settings.dem_cell_arcsec) for m in (heights_m, survey_error_m))
+        dem, np.add(*(hills.resample(m, settings.dem_cell_arcsec) for m in (heights_m, survey_error_m)))
     )
 
     truth, logs, boxes, scores = {}, [], [], []

@@ -56,7 +56,7 @@ def fly(terrain: Terrain, settings: FlightSettings, random: np.random.Generator)
     path_geodetic = to_geodetic(at_middle.to_ecef(path_enu))
     highest_m = np.nanmax(terrain.sample(path_geodetic)[0], initial=middle_geodetic[2])
     path_geodetic[:, 2] = np.maximum(path_geodetic[:, 2], highest_m + _CLEARANCE_M)
-    times_s = np.arange(len(path_enu)) * _INTERVAL_S
+    times_s = np.arange(len(path_enu), dtype=np.float64) * _INTERVAL_S
     return Flight(on_ground(terrain, at_middle, people_enu), _cameras(path_geodetic, attitude_deg), times_s)
 
 

@@ -1,7 +1,6 @@
 """One model and seed, from its first epoch or its last checkpoint to a finished run."""
 
 import io
-import pickle
 import time
 from collections.abc import Callable
 from dataclasses import asdict
@@ -177,7 +176,7 @@ def _save(path: Path, state: dict[str, Any]) -> None:
 def _load(path: Path) -> dict[str, Any]:
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
-    except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
+    except Exception:  # a damaged pickle can raise anything
         raise InputError(
             f"The checkpoint {path} is damaged. Delete it to train this run from its start."
         ) from None

@@ -33,13 +33,6 @@ class Cores:
         return cls(min(cores or 1, usable_cores()), memory_mb or usable_memory_mb(), gpus)
 
     @property
-    def granted(self) -> int:
-        return self.real
-
-    def claim(self, threads: int) -> int:
-        return threads
-
-    @property
     def totals(self) -> dict[str, int]:
         """The resources that all running jobs together must stay within."""
         gpus = {"gpu_slots": SLOTS * len(self.gpus)} if self.gpus else {}

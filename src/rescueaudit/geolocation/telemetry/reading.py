@@ -10,6 +10,7 @@ import numpy as np
 
 from rescueaudit.datasets.images import is_image_name
 from rescueaudit.datasets.listing import list_files
+from rescueaudit.datasets.photos import is_video_name
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.camera import Cameras
 from rescueaudit.geolocation.frames import UNDERGROUND_FIXES, Frames, frames_of, read_frame_rows
@@ -20,7 +21,6 @@ from rescueaudit.geolocation.telemetry.sar_dag import is_sar_dag, read_sar_dag
 from rescueaudit.geolocation.telemetry.shots import Log, Shot, UnplacedError
 from rescueaudit.geolocation.telemetry.videos import beside, is_subtitle_name, read_video
 from rescueaudit.geolocation.terrain import Terrain
-from rescueaudit.inference.frames import is_video_name
 from rescueaudit.settings.telemetry import TelemetrySettings
 
 _YAW_DISAGREEMENT_DEG = 10

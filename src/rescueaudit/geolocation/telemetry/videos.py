@@ -10,6 +10,8 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from rescueaudit.datasets.photos import is_video_name
+from rescueaudit.datasets.video import Video
 from rescueaudit.errors import InputError
 from rescueaudit.geolocation.frames import GNSS_SD_M
 from rescueaudit.geolocation.geodesy import Floats, Indices, to_ecef
@@ -31,8 +33,6 @@ from rescueaudit.geolocation.telemetry.shots import (
 )
 from rescueaudit.geolocation.telemetry.subtitles import Cue, read_cues
 from rescueaudit.geolocation.terrain import Terrain
-from rescueaudit.inference.frames import is_video_name
-from rescueaudit.inference.video import Video
 from rescueaudit.settings.telemetry import TelemetrySettings
 
 MAX_FRAMES = 500_000

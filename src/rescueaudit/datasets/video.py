@@ -11,9 +11,8 @@ import cv2
 import numpy as np
 
 from rescueaudit.datasets.images import MAX_PIXELS
+from rescueaudit.datasets.photos import Frame, Pixels, Unread
 from rescueaudit.errors import InputError
-from rescueaudit.inference.engine import Pixels
-from rescueaudit.inference.frames import Frame, Unread
 
 _COUNT_SLACK = 2
 """Some containers state only a duration, so their frame count is rounded."""

@@ -5,12 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from posixpath import splitext
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rescueaudit.datasets.images import is_image_name, read_image
 from rescueaudit.datasets.infrared import pair_images
 from rescueaudit.datasets.layout import suffix
 from rescueaudit.datasets.listing import list_files
 from rescueaudit.errors import InputError
-from rescueaudit.inference.engine import Pixels
+
+Pixels = NDArray[np.uint8]
 
 _VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm"})
 _UNDECODABLE = frozenset({".arw", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".jxl", ".nef", ".raf", ".rw2"})
