@@ -33,7 +33,7 @@ class Project:
     def __init__(self, folder):
         self.folder, self.code = folder / "my study é", folder / "the code"
         self.results, self.dataset = self.folder / "results/small", self.folder / "my images"
-        for name in ("src", "rules", "scripts", "profiles", "studies"):
+        for name in ("src", "rules", "scripts", "profiles", "studies", "envs"):
             shutil.copytree(CHECKOUT / name, self.code / name, ignore=shutil.ignore_patterns("data"))
         for name in ("Snakefile", "config.yaml"):
             shutil.copy2(CHECKOUT / name, self.code)
