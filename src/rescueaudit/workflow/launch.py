@@ -28,8 +28,10 @@ def run_workflow(study: Path | None, arguments: Sequence[str]) -> int:
         choose_study([study])  # Snakemake's own message for broken YAML names no line
         command += ["--configfile", str(study.absolute())]
     command += snakemake_options(arguments)
-    shared = Path(".snakemake").absolute()  # a cluster's nodes see this folder, and not our temporary one
-    shared.mkdir(exist_ok=True)
+    # A cluster's nodes see the working folder, and not our temporary one.
+    shared = Path(".snakemake").absolute() if os.access(".", os.W_OK) else None
+    if shared:
+        shared.mkdir(exist_ok=True)
     with tempfile.NamedTemporaryFile(prefix="failures-", dir=shared) as failures:
         process = subprocess.Popen(command, env={**os.environ, FAILURES_VARIABLE: failures.name})
         signal.signal(signal.SIGTERM, lambda *_: process.terminate())
