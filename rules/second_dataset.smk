@@ -33,6 +33,8 @@ if STUDY.second_dataset:
         script:
             "../scripts/audit_second_dataset.py"
 
+    AUDITED += list(rules.audit_second_dataset.output)
+
     rule predict_second_dataset:
         input:
             run=LAYOUT.run_stamp("{model}", "{seed}"),

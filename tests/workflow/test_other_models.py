@@ -54,7 +54,7 @@ def test_the_vtsar_study_gives_the_papers_tables(project, tmp_path):
     [row] = table(project, "afc-table-3")
     assert (row["Model"], row["Params (M)"], row["GFLOPs"]) == ("afc-det", "1.6", "7.8")
     ablation = {row["Variant"]: row["Params (M)"] for row in table(project, "afc-table-4")}
-    assert (ablation["+C+B"], ablation["+CMP"], len(ablation)) == ("1.54", "not run", 8)
+    assert (ablation["Baseline + C + B"], ablation["Baseline + CMP"], len(ablation)) == ("1.54", "not run", 8)
     assert list(table(project, "robustness")[1])[:5] == [
         "Model",
         "Intact",
@@ -94,7 +94,7 @@ def test_a_torchvision_command_and_a_users_module_are_scored_on_two_datasets(pro
         {"name": "r-cnn", "command": "python torchvision_detector.py"},
     ]
     study = {"models": models, "locate": None, "second_dataset": {"path": "other"}}
-    project.jobs("audit", **study)
+    project.jobs("audit", locate=None)
     trained = json.loads((project.results / "data/train.json").read_text())["images"][0]["file_name"]
     render_dataset(SceneSettings(scenes=12, size=128, seed=9), other := project.folder / "other")
     ImageOps.mirror(Image.open(project.dataset / trained)).save(other / "images/mirrored.png")

@@ -4,12 +4,12 @@ from rescueaudit.study import Study
 
 MODULE_ROWS = {
     "afc-baseline": ("Baseline",),
-    "afc-c": ("+CMP",),
-    "afc-h": ("+HRAG-FPN",),
-    "afc-b": ("+Block",),
-    "afc-cb": ("+C+B",),
-    "afc-ch": ("+C+H",),
-    "afc-bh": ("+B+H",),
+    "afc-c": ("Baseline + CMP",),
+    "afc-h": ("Baseline + HRAG-FPN",),
+    "afc-b": ("Baseline + Block",),
+    "afc-cb": ("Baseline + C + B",),
+    "afc-ch": ("Baseline + C + H",),
+    "afc-bh": ("Baseline + B + H",),
     "afc-det": ("AFC-Det",),
 }
 BLOCK_ROWS = {
