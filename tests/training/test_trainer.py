@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 from dataclasses import replace
 
@@ -6,6 +7,7 @@ import pytest
 import torch
 
 from rescueaudit.errors import InputError, RescueAuditError
+from rescueaudit.failures import explained
 from rescueaudit.models.checkpoint import load_checkpoint
 from rescueaudit.models.network import build_network
 from rescueaudit.settings.training import ModelEntry
@@ -130,3 +132,18 @@ def test_training_on_cuda_repeats(train):
     first, second = (train(store, device="cuda", threads=2) for store in ("a", "b"))
     assert record(first)["numerics"]["device"] == "cuda"
     assert history(first) == history(second)
+
+
+def test_a_full_disk_is_named_and_costs_one_epoch(train, monkeypatch):
+    expected, synced = train("whole") / "best.safetensors", []
+
+    def fill_up(descriptor):
+        synced.append(descriptor)
+        if len(synced) == 3:  # the second epoch's checkpoint
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", fill_up)
+    with pytest.raises(RescueAuditError, match="disk is full"), explained():
+        train()
+    assert (train() / "best.safetensors").read_bytes() == expected.read_bytes()
+    assert len(synced) == 3 + 2 * 2 + 3  # two more epochs, and the run's last three files

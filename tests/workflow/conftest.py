@@ -28,28 +28,35 @@ SMALL_STUDY = {
 
 
 class Project:
-    """A user's folder with a small study, run by a copy of the checkout that tests may edit."""
+    """A user's folder with a small study. With `own_code`, a copy of the checkout runs it, to be edited."""
 
-    def __init__(self, folder):
-        self.folder, self.code = folder / "my study é", folder / "the code"
+    def __init__(self, folder, own_code=False):
+        self.folder, self.code = folder / "my study é", folder / "the code" if own_code else CHECKOUT
         self.results, self.dataset = self.folder / "results/small", self.folder / "my images"
-        for name in ("src", "rules", "scripts", "profiles", "studies", "envs"):
-            shutil.copytree(CHECKOUT / name, self.code / name, ignore=shutil.ignore_patterns("data"))
-        for name in ("Snakefile", "config.yaml"):
-            shutil.copy2(CHECKOUT / name, self.code)
+        if own_code:
+            for name in ("src", "rules", "scripts", "profiles", "studies", "envs"):
+                shutil.copytree(CHECKOUT / name, self.code / name, ignore=shutil.ignore_patterns("data"))
+            for name in ("Snakefile", "config.yaml"):
+                shutil.copy2(CHECKOUT / name, self.code)
         render_dataset(SceneSettings(scenes=30, size=128), self.dataset)
 
-    def command(self, *arguments, **changes):
-        """Run `rescueaudit`, with the small study and `changes` in study.yaml."""
+    def start(self, *arguments, **changes):
+        """Start `rescueaudit` as a process group, with the small study and `changes` in study.yaml."""
         (self.folder / "study.yaml").write_text(yaml.safe_dump(merge(SMALL_STUDY, changes)))
-        return subprocess.run(
+        return subprocess.Popen(
             [Path(sys.executable).with_name("rescueaudit"), *arguments],
             cwd=self.folder,
             env={**os.environ, "PYTHONPATH": str(self.code / "src")},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            start_new_session=True,
         )
+
+    def command(self, *arguments, **changes):
+        process = self.start(*arguments, **changes)
+        output, _ = process.communicate()
+        return subprocess.CompletedProcess(process.args, process.returncode, output)
 
     def jobs(self, *arguments, **changes):
         """How often each rule ran or, under --dry-run, would run. Target rules are left out."""
@@ -59,6 +66,7 @@ class Project:
 
     @contextmanager
     def edited(self, module, change):
+        assert self.code != CHECKOUT
         path = self.code / "src/rescueaudit" / module
         original = path.read_text()
         assert change(original) != original
@@ -80,9 +88,15 @@ def project(tmp_path):
     return Project(tmp_path)
 
 
+@pytest.fixture
+def twin(tmp_path):
+    """A second project with the same images."""
+    return Project(tmp_path / "twin")
+
+
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     """A project that has run to the end. Tests leave it up to date."""
-    project = Project(tmp_path_factory.mktemp("finished"))
+    project = Project(tmp_path_factory.mktemp("finished"), own_code=True)
     project.first_jobs = project.jobs()
     return project
