@@ -39,8 +39,10 @@ if __name__ == "__main__":
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--epochs", type=int, default=10)
     parser.add_argument("--size", type=int, default=160)
+    parser.add_argument("--learning-rate", type=float, default=0.001)
     given = parser.parse_args()
     recipe = {"epochs": given.epochs, "image_size": given.size, "nominal_batch": 8, "warmup_epochs": 2}
+    recipe["learning_rate"] = given.learning_rate
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         copy_split(

@@ -109,16 +109,6 @@ def test_a_test_label_is_rescored_and_nothing_is_retrained(finished):
     assert (jobs["evaluate_run"], jobs["train_model"], jobs["predict_split"]) == (2, 0, 0)
 
 
-def test_a_training_label_retrains_and_the_old_runs_stay(finished):
-    old_runs = finished.state("results/small/store/*/*")
-    shrink_a_box(finished, "train")
-    jobs = finished.jobs()
-    assert (jobs["train_model"], jobs["predict_split"], jobs["compare_methods"]) == (2, 4, 0)
-    new_runs = finished.state("results/small/store/*/*")
-    assert old_runs.items() < new_runs.items()
-    assert len(new_runs) == 2 * len(old_runs)
-
-
 def test_forceall_loses_nothing_and_repeats_the_tables(finished):
     precious, tables = finished.state(*PRECIOUS), finished.state("results/small/tables/*-[2-69a-c]*")
     assert finished.jobs("--forceall") == finished.first_jobs
@@ -149,3 +139,15 @@ def test_paper_rebuilds_the_same_files_without_the_dataset(finished, tmp_path):
     (tmp_path / "copy/results/small/stamps/yolo11n/1.stamp").write_text("a later run")
     stale = finished.command("paper", tmp_path / "copy/results/small", "-o", tmp_path / "out")
     assert (stale.returncode, "of another run" in stale.stdout) == (2, True)
+
+
+def test_a_training_label_retrains_and_the_old_runs_stay(finished):
+    """The last test, since it leaves the study out of date."""
+    old_runs = finished.state("results/small/store/*/*")
+    shrink_a_box(finished, "train")
+    assert finished.jobs("train")["train_model"] == 2
+    jobs = finished.jobs("--dry-run")
+    assert (jobs["predict_split"], jobs["compare_methods"]) == (4, 0)
+    new_runs = finished.state("results/small/store/*/*")
+    assert old_runs.items() < new_runs.items()
+    assert len(new_runs) == 2 * len(old_runs)
