@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from rescueaudit.models.registry import ARCHITECTURES
 from rescueaudit.study import load_study
 
 
@@ -25,7 +26,9 @@ def test_init_writes_a_study_and_never_replaces_one(rescueaudit, tmp_path):
 
 def test_models_lists_their_sizes(rescueaudit):
     listed = json.loads(rescueaudit("models", "--json").stdout)
-    assert [(m["name"], m["parameters"]) for m in listed] == [("yolo11n", 2_582_347), ("lmf-yolo", 2_590_609)]
+    sizes = {m["name"]: (m["parameters"], m["published_parameters"]) for m in listed}
+    assert sizes.keys() == ARCHITECTURES.keys()
+    assert (sizes["lmf-yolo"], sizes["afc-det"]) == ((2_590_609, 2_590_609), (1_649_795, 1_650_000))
 
 
 def test_evaluate_gives_precision_only_at_a_given_threshold(rescueaudit, tmp_path):

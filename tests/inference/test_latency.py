@@ -12,6 +12,7 @@ import torch
 from rescueaudit.cli.export import export
 from rescueaudit.errors import InputError
 from rescueaudit.evaluation.boxes import Truth
+from rescueaudit.evaluation.timings import read_timings
 from rescueaudit.inference.accuracy import average_precisions
 from rescueaudit.inference.deploy import Model
 from rescueaudit.inference.finder import Finder
@@ -20,6 +21,7 @@ from rescueaudit.inference.latency import Variant, measure_latency, time_passes
 from rescueaudit.inference.openvino_runtime import compile_for_cpu, core
 from rescueaudit.reporting.cost import CostResults, complexity_table, latency_figure, latency_table
 from rescueaudit.settings.latency import LatencySettings
+from rescueaudit.textfiles import write_json
 from rescueaudit.workflow.latency import study_splits
 
 VERSION_1 = {
@@ -97,8 +99,9 @@ def test_the_table_shows_every_variant(record):
     assert dict(zip(table.columns, table.rows[0], strict=True))["Validation AP"] == f"{record[1]:.4f}"
 
 
-def test_a_file_of_version_1_still_gives_its_table():
-    results = CostResults({"m": {}}, VERSION_1, "")
+def test_a_file_of_version_1_still_gives_its_table(tmp_path):
+    write_json(tmp_path / "latency.json", VERSION_1)
+    results = CostResults({"m": {}}, read_timings(tmp_path / "latency.json"), "")
     assert latency_table(results).rows == [["PyTorch", "FP32", "m", "25.00", "30.00", "40.00", "17.00"]]
     assert latency_figure(results).axes[0].patches[0].get_height() == 25
 

@@ -116,7 +116,7 @@ def test_the_wheel_runs_the_built_in_study_anywhere_and_the_model_learns(install
     assert "self-calibrating" in (installed.results / "tables/rendered-comparison.md").read_text().lower()
 
 
-@pytest.mark.parametrize("words", filter(runnable, documented_commands()), ids=" ".join)
+@pytest.mark.parametrize("words", [*filter(runnable, documented_commands())], ids=" ".join)
 def test_a_command_of_the_manual_runs_and_the_light_ones_without_torch(installed, words):
     light = words[0] in LIGHT_VERBS and "--model" not in words
     done = installed.command(*words, without="torch ultralytics openvino onnx safetensors" * light)
