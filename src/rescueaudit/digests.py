@@ -2,11 +2,17 @@
 
 import ast
 import hashlib
+import json
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from platformdirs import user_cache_path
+
+from rescueaudit.atomic import atomic_path
 from rescueaudit.errors import InputError
 from rescueaudit.textfiles import canonical_json
 
@@ -46,13 +52,22 @@ def code_digest(*modules: str, ignore: Iterable[str] = ()) -> str:
 
 def imported_modules(tree: ast.AST) -> list[str]:
     """The modules of this package that `tree` imports, anywhere in it."""
+    return list(filter(_is_module, _imported_names(tree)))
+
+
+def _imported_names(tree: ast.AST) -> list[str]:
     names = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return [name for name in names if name.startswith("rescueaudit.") and _source(name).is_file()]
+    return [name for name in names if name.startswith("rescueaudit.")]
+
+
+@cache
+def _is_module(name: str) -> bool:
+    return _source(name).is_file()
 
 
 def _source(module: str) -> Path:
@@ -61,11 +76,27 @@ def _source(module: str) -> Path:
 
 @cache
 def _parse(module: str) -> tuple[str, list[str]]:
-    """A module's code without its prose, and its imports."""
-    tree = ast.parse(_source(module).read_bytes())
+    """A module's code without its prose, and its imports.
+
+    Every start of the workflow reads most of the package, so results are kept under the source's own digest.
+    """
+    source = _source(module).read_bytes()
+    key = hashlib.sha256(sys.version.encode() + source).hexdigest()
+    kept = user_cache_path("rescueaudit") / "code" / f"{key}.json"
+    try:
+        code, names = json.loads(kept.read_bytes())
+    except (OSError, ValueError):
+        tree = _without_prose(ast.parse(source))
+        code, names = ast.unparse(tree), _imported_names(tree)
+        with suppress(OSError), atomic_path(kept) as temporary:
+            temporary.write_text(json.dumps([code, names]))
+    return code, list(filter(_is_module, names))
+
+
+def _without_prose(tree: ast.Module) -> ast.Module:
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = [
                 s for s in node.body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))
             ]
-    return ast.unparse(tree), imported_modules(tree)
+    return tree

@@ -86,7 +86,7 @@ def latency_table(results: CostResults) -> Table:
     measures = {key: title for key, title in _MEASURES.items() if all(key in timing for timing in timings)}
     rows = [
         [
-            _ENGINES[_engine(timing)],
+            _ENGINES[timing["engine"]],
             timing["precision"].upper(),
             timing["model"],
             *(number(timing[key], 4 if key == "ap" else 2) for key in measures),
@@ -110,7 +110,7 @@ def latency_table(results: CostResults) -> Table:
 
 def latency_figure(results: CostResults) -> Figure:
     timings = {
-        (timing["model"], f"{_ENGINES[_engine(timing)]}\n{timing['precision'].upper()}"): timing
+        (timing["model"], f"{_ENGINES[timing['engine']]}\n{timing['precision'].upper()}"): timing
         for timing in results.latency["results"]
     }
     variants = list(dict.fromkeys(variant for _, variant in timings))
@@ -129,10 +129,6 @@ def latency_figure(results: CostResults) -> Figure:
         axes.set_ylabel(label)
     add_model_legend(figure, list(results.records))
     return figure
-
-
-def _engine(timing: dict[str, Any]) -> str:
-    return timing["engine"]
 
 
 TABLES = {"lmf-table-7": complexity_table, "lmf-table-8": latency_table}
