@@ -2,7 +2,6 @@
 name: rescueaudit
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - git
