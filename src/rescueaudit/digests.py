@@ -24,6 +24,16 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def files_digest(paths: Iterable[Path]) -> str:
+    """One digest of several files, of which any may be missing."""
+    return value_digest([file_digest(path) if path.exists() else None for path in paths])
+
+
+def discard_if_stale(stamp: Path, digest: str) -> None:
+    if stamp.exists() and stamp.read_text().strip() != digest:
+        stamp.unlink()
+
+
 def require_unchanged(path: Path, audited_sha256: str) -> None:
     if not path.is_file() or file_digest(path) != audited_sha256:
         raise InputError(f"{path} has changed or gone since the audit. Run the audit again.")

@@ -25,7 +25,7 @@ from rescueaudit.settings.rescue import RescueSettings
 from rescueaudit.settings.robustness import RobustnessSettings
 from rescueaudit.settings.section import Name, Section, did_you_mean
 from rescueaudit.settings.training import NO_WEIGHTS, ModelEntry, TrainSettings
-from rescueaudit.textfiles import check_format_version, read_json, write_json
+from rescueaudit.textfiles import read_versioned, write_json
 from rescueaudit.yamlfiles import located_error, read_yaml
 
 FORMAT_VERSION = 1
@@ -148,8 +148,7 @@ def write_resolved(study: Study, path: Path) -> None:
 
 
 def read_resolved(path: Path) -> Study:
-    record = read_json(path)
-    check_format_version(record, FORMAT_VERSION, path)
+    record = read_versioned(path, FORMAT_VERSION)
     try:
         return Study.model_validate(record["study"])
     except (KeyError, ValidationError):

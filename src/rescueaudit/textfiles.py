@@ -53,3 +53,10 @@ def check_format_version(record: Mapping[str, Any], supported: int, path: Path) 
             f"{path} has format version {version}, and this release reads up to {supported}. "
             "Upgrade rescueaudit."
         )
+
+
+def read_versioned(path: Path, supported: int) -> Any:
+    """A stored JSON record, once its format version has been checked."""
+    record = read_json(path)
+    check_format_version(record, supported, path)
+    return record

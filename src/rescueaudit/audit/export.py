@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from PIL import Image
 
+from rescueaudit.atomic import PARTIAL
 from rescueaudit.audit.manifest import ANNOTATIONS
 from rescueaudit.datasets.coco import read_coco_json
 from rescueaudit.datasets.dataset import SPLITS, Box
@@ -47,7 +48,7 @@ def export_split(manifests: Path, dataset: DatasetSettings, folder: Path) -> Pat
     check_export_folder(folder, dataset)
     coco = read_coco_json(manifests / ANNOTATIONS)
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+    with TemporaryDirectory(prefix=PARTIAL, dir=folder) as name:
         staged = Path(name)
         _write_export(coco, dataset_root(dataset), staged)
         (folder / _MARKER).touch()

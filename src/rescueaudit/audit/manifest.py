@@ -9,11 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from rescueaudit.atomic import atomic_path
+from rescueaudit.atomic import PARTIAL, atomic_path
 from rescueaudit.csvfiles import Row, read_csv, write_csv
 from rescueaudit.datasets.dataset import EXCLUDED, SPLITS, Finding
 from rescueaudit.errors import InputError
-from rescueaudit.textfiles import check_format_version, read_json, write_json
+from rescueaudit.textfiles import read_versioned, write_json
 
 FORMAT_VERSION = 1
 IMAGES, PAIRS, FINDINGS = "images.csv", "pairs.csv", "findings.csv"
@@ -84,9 +84,7 @@ def read_summary(folder: Path) -> dict[str, Any]:
     """The content of manifest.json; empty where only the CSV files were kept."""
     if not (folder / SUMMARY).exists():
         return {}
-    summary = read_json(folder / SUMMARY)
-    check_format_version(summary, FORMAT_VERSION, folder / SUMMARY)
-    return summary
+    return read_versioned(folder / SUMMARY, FORMAT_VERSION)
 
 
 def refuse_foreign_files(folder: Path) -> None:
@@ -112,7 +110,7 @@ def write_manifest(folder: Path, manifest: Manifest, annotations: dict[str, Any]
     interruption never leaves it beside settings that it was not drawn with.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+    with TemporaryDirectory(prefix=PARTIAL, dir=folder) as name:
         staged = Path(name)
         write_json(staged / SUMMARY, manifest.summary)
         write_csv(staged / PAIRS, Pair._fields, manifest.pairs)

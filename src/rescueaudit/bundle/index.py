@@ -14,7 +14,7 @@ from rescueaudit.errors import InputError
 from rescueaudit.reporting.contents import SECTIONS, sections_of
 from rescueaudit.settings.section import Name
 from rescueaudit.study import Study
-from rescueaudit.textfiles import check_format_version, read_json
+from rescueaudit.textfiles import read_versioned
 
 FORMAT_VERSION = 1
 INDEX = "bundle.json"
@@ -38,8 +38,7 @@ class Index(BaseModel, frozen=True):
 
 
 def read_index(path: Path) -> Index:
-    record = read_json(path)
-    check_format_version(record, FORMAT_VERSION, path)
+    record = read_versioned(path, FORMAT_VERSION)
     try:
         return Index.model_validate(record)
     except ValidationError as error:

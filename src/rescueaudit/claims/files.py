@@ -14,7 +14,7 @@ from rescueaudit.limits import MAX_CLAIMS_BYTES as MAX_BYTES
 from rescueaudit.limits import MAX_DEPTH
 from rescueaudit.settings.claims import PUBLISHED, built_in_claims, claims_path
 from rescueaudit.spelling import composed
-from rescueaudit.textfiles import check_format_version, read_json, read_text, write_json
+from rescueaudit.textfiles import read_text, read_versioned, write_json
 from rescueaudit.yamlfiles import YAML_ERRORS, located_error, parse_yaml
 
 
@@ -70,8 +70,7 @@ def read_stored(layout: Layout, entries: Sequence[str]) -> list[Paper]:
     path = stored_claims(layout)
     if not path.exists():
         raise InputError(f"The study's claims, {path}, are missing. Run the study to copy them there.")
-    record = read_json(path)
-    check_format_version(record, FORMAT_VERSION, path)
+    record = read_versioned(path, FORMAT_VERSION)
     if record.get("files") != _names(entries):
         raise InputError(f"{path} is of other claims files than the study names. Run the study to renew it.")
     try:

@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from rescueaudit.atomic import PARTIAL
 from rescueaudit.errors import InputError
 from rescueaudit.settings.dataset import FetchSettings
 
@@ -13,7 +14,7 @@ def fetch_dataset(source: FetchSettings, path: Path) -> None:
     """Create the folder `path` from the pinned commit. It appears whole or not at all."""
     print(f"Fetching {source.folder!r} from {source.git} at {source.commit}", flush=True)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as temporary:
+    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=path.parent) as temporary:
         repository, files = Path(temporary).resolve() / "git", Path(temporary).resolve() / "files"
         files.mkdir()
 

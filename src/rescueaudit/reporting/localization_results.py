@@ -9,7 +9,7 @@ import numpy as np
 from rescueaudit.csvfiles import Row, read_csv
 from rescueaudit.geolocation.experiment import ESTIMATE_COLUMNS, FORMAT_VERSION
 from rescueaudit.geolocation.geodesy import Floats
-from rescueaudit.textfiles import check_format_version, read_json
+from rescueaudit.textfiles import read_versioned
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,7 @@ class LocalizationResults:
     @classmethod
     def read(cls, folder: Path, simulated: bool) -> Self:
         """Read what `compare_methods` wrote into `folder`."""
-        summary = read_json(folder / "summary.json")
-        check_format_version(summary, FORMAT_VERSION, folder / "summary.json")
+        summary = read_versioned(folder / "summary.json", FORMAT_VERSION)
         rays = [row for row in read_csv(folder / "rays.csv", ["target", "east_m"]) if row["east_m"]]
         return cls(summary, rays, read_csv(folder / "estimates.csv", ESTIMATE_COLUMNS), simulated)
 

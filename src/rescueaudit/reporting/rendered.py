@@ -11,7 +11,7 @@ from rescueaudit.reporting.localization_tables import ablation, comparison
 from rescueaudit.reporting.table import UNDEFINED, Table
 from rescueaudit.simulation.rendered import FORMAT_VERSION, MATCH_M
 from rescueaudit.study import Study
-from rescueaudit.textfiles import check_format_version, read_json
+from rescueaudit.textfiles import read_versioned
 
 _BOXES = {
     "assigned": "Each box is named after the person it lies on, and false alarms are left out.",
@@ -36,8 +36,7 @@ class RenderedResults:
 
 def read(study: Study, layout: Layout) -> RenderedResults:
     path = layout.rendered / "search.json"
-    search = read_json(path)
-    check_format_version(search, FORMAT_VERSION, path)
+    search = read_versioned(path, FORMAT_VERSION)
     folders = {boxes: layout.rendered / "scored" / boxes for boxes in _BOXES}
     scored = {
         boxes: LocalizationResults.read(folder, simulated=True)

@@ -13,7 +13,7 @@ from rescueaudit.reporting.figure import colour
 from rescueaudit.reporting.table import Table
 from rescueaudit.simulation.sweeps import FACTORS, FORMAT_VERSION, SWEPT_METHODS
 from rescueaudit.study import Study
-from rescueaudit.textfiles import check_format_version, read_json
+from rescueaudit.textfiles import read_versioned
 
 _LABELS = dict(zip(SWEPT_METHODS, ("Intersection median", "GCR-HRCO", "Self-calibrating"), strict=True))
 _COLUMNS = 4
@@ -37,8 +37,7 @@ class SweepResults:
 
 def read(study: Study, layout: Layout) -> SweepResults:
     path = layout.localization / "sweeps.json"
-    stored = read_json(path)
-    check_format_version(stored, FORMAT_VERSION, path)
+    stored = read_versioned(path, FORMAT_VERSION)
     return SweepResults(stored["base"], stored["points"])
 
 

@@ -9,7 +9,7 @@ from rescueaudit.evaluation.boxes import Truth
 from rescueaudit.models.registry import ARCHITECTURES
 from rescueaudit.settings.section import Inputs
 from rescueaudit.settings.training import ModelEntry
-from rescueaudit.textfiles import check_format_version, read_json
+from rescueaudit.textfiles import read_versioned
 
 FORMAT_VERSION = 1
 BEST, EPOCHS, RECORD, RESUME = "best.safetensors", "epochs.csv", "run.json", "resume.pt"
@@ -73,6 +73,4 @@ def _data_digest(truth: Truth, inputs: Inputs) -> str:
 
 def read_record(folder: Path) -> dict[str, Any]:
     """The record of a finished run."""
-    record = read_json(folder / RECORD)
-    check_format_version(record, FORMAT_VERSION, folder / RECORD)
-    return record
+    return read_versioned(folder / RECORD, FORMAT_VERSION)

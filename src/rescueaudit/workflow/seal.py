@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rescueaudit.atomic import write_text
-from rescueaudit.digests import file_digest, value_digest
+from rescueaudit.digests import discard_if_stale, files_digest
 from rescueaudit.evaluation.runs import evaluate_run
 from rescueaudit.layout import Layout
 from rescueaudit.seal.ledger import LEDGER
@@ -36,14 +36,11 @@ def complete_seal(study: Study) -> None:
 
 def discard_stale_seal(layout: Layout) -> None:
     """The lock and the ledger are not declared outputs, so Snakemake sees them through a stamp."""
-    stamp = layout.digest("seal")
-    if stamp.exists() and stamp.read_text().strip() != _seal_digest(layout):
-        stamp.unlink()
+    discard_if_stale(layout.digest("seal"), _seal_digest(layout))
 
 
 def _seal_digest(layout: Layout) -> str:
-    paths = [layout.manifests / name for name in (LOCK, LEDGER)]
-    return value_digest([file_digest(path) if path.exists() else None for path in paths])
+    return files_digest(layout.manifests / name for name in (LOCK, LEDGER))
 
 
 def _test_predictions(layout: Layout, model: str, seed: int) -> Path:

@@ -10,7 +10,13 @@ from pydantic_core import to_jsonable_python
 
 from rescueaudit.audit.manifest import ANNOTATIONS, FINDINGS, IMAGES, PAIRS, SUMMARY
 from rescueaudit.datasets.listing import dataset_digest
-from rescueaudit.digests import code_digest, file_digest, imported_modules, value_digest
+from rescueaudit.digests import (
+    code_digest,
+    discard_if_stale,
+    file_digest,
+    files_digest,
+    imported_modules,
+)
 from rescueaudit.errors import InputError
 from rescueaudit.layout import Layout
 from rescueaudit.settings.dataset import DatasetSettings
@@ -46,8 +52,7 @@ def training_trigger(model: ModelEntry) -> str:
 
 
 def manifest_digest(layout: Layout) -> str:
-    paths = [layout.manifests / name for name in _KEPT_FILES]
-    return value_digest([file_digest(path) if path.exists() else None for path in paths])
+    return files_digest(layout.manifests / name for name in _KEPT_FILES)
 
 
 def discard_stale_stamps(study: Study) -> None:
@@ -62,8 +67,7 @@ def discard_stale_stamps(study: Study) -> None:
     if study.second_dataset:
         digests["second_dataset"] = _dataset_state(study.second_dataset)
     for subject, digest in digests.items():
-        if layout.digest(subject).exists() and layout.digest(subject).read_text().strip() != digest:
-            layout.digest(subject).unlink()
+        discard_if_stale(layout.digest(subject), digest)
     for model in study.models:
         for seed in study.seeds:
             if not (layout.run(model.name, seed) / RECORD).exists():
